@@ -1,0 +1,1 @@
+"""Train and run LSTM text-line recognizers on a CPU."""

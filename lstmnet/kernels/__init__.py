@@ -1,0 +1,1 @@
+"""All compiled code: plain arrays in, plain arrays out."""

@@ -1,0 +1,37 @@
+"""How kernels are compiled: cached on disk, without the GIL, and announced once."""
+
+import contextlib
+import functools
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def jit(function: Function) -> Function:
+    """Compile on first call. Call only kernels of the same file: the cache watches no other."""
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    with contextlib.suppress(RuntimeError):  # No folder is writable: compile on every run.
+        dispatcher.enable_caching()
+    return cast(Function, dispatcher)
+
+
+@functools.cache
+def _announce() -> None:
+    logging.getLogger("lstmnet").info("Compiling for this CPU; later runs reuse the result.")
+
+
+class _Announcer(event.Listener):
+    def on_start(self, compilation: event.Event) -> None:
+        if compilation.data["dispatcher"].py_func.__module__.startswith(__package__):
+            _announce()
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

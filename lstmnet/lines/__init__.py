@@ -1,0 +1,1 @@
+"""Line images and their text: finding, reading, normalizing, encoding and making them."""

@@ -1,0 +1,39 @@
+"""Writing files so that a crash or a full disk never leaves half of one."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+from lstmnet.errors import InputError
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace `path` with `content`, or leave it as it was."""
+    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise unwritable(path, error) from error
+    finally:
+        if os.path.lexists(partial):
+            partial.unlink()
+
+
+def require_writable(path: Path) -> None:
+    """Make the folder of `path`, and fail now rather than after the work that `path` is to hold."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder; give the name of a file")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise unwritable(path, error) from error
+
+
+def unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(f"{path}: cannot be written ({error.strerror}); free some space or choose another place")
