@@ -1,0 +1,5 @@
+"""`python -m lstmnet`."""
+
+from lstmnet.cli import main
+
+main()
