@@ -1,0 +1,47 @@
+"""One line of text: what it is called, what it says, and how to get its pixels."""
+
+from pathlib import Path
+
+import numpy as np
+
+from lstmnet.errors import InputError
+from lstmnet.lines.files import Unusable
+from lstmnet.lines.images import read_line_image
+
+
+class Line:
+    """A line in an image file of its own. Subclasses get their pixels elsewhere.
+
+    `source` is the name that users see. `text` is stripped NFC in logical order. `problem` is the
+    "cause; fix" of a line that is known to be unusable before its image is decoded.
+    """
+
+    __slots__ = ("paths", "problem", "source", "text")
+
+    def __init__(
+        self, source: str, text: str | None = None, problem: str | None = None, paths: tuple[str, ...] = ()
+    ) -> None:
+        self.source = source
+        self.text = text
+        self.problem = problem
+        self.paths = paths or (source,)  # The image first. A million Path objects would be slow and large.
+
+    def __repr__(self) -> str:
+        return f"Line({self.source!r}, {self.text!r}, {self.problem!r})"
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """What the line is read from."""
+        return tuple(map(Path, self.paths))
+
+    def image(self) -> np.ndarray:
+        """uint8 (height, width) or (height, width, 3). Any thread may call this."""
+        try:
+            if self.problem:
+                raise Unusable(self.problem)
+            return self._pixels()
+        except Unusable as problem:
+            raise InputError(f"{self.source}: {problem}") from problem
+
+    def _pixels(self) -> np.ndarray:
+        return read_line_image(self.paths[0])

@@ -1,0 +1,134 @@
+"""Line images with their transcriptions beside them."""
+
+import threading
+from collections.abc import Iterator
+
+import numpy as np
+
+from lstmnet.lines.files import (
+    LINE_BREAK,
+    MAX_IMAGE_BYTES,
+    MAX_TRANSCRIPTION_BYTES,
+    Unusable,
+    normalized,
+    read_bytes,
+    read_text,
+)
+from lstmnet.lines.folders import TRANSCRIPTION, Listing, fold, split_suffix
+from lstmnet.lines.images import IMAGE_SUFFIXES, decode, open_image, page_numbers
+from lstmnet.lines.line import Line
+from lstmnet.lines.sharing import Shared
+
+BOXES, LSTMF = ".box", ".lstmf"
+_VERSIONS = {".nrm": 1, ".bin": 2, ".raw": 3}  # Of one line, best first. A plain name is better still.
+_IMAGE_RANKS = {suffix: rank for rank, suffix in enumerate(IMAGE_SUFFIXES)}
+_TIFF_SUFFIXES = (".tif", ".tiff")
+
+
+def without_version(stem: str) -> str:
+    return stem[:-4] if stem[-4:].lower() in _VERSIONS else stem
+
+
+class Partners:
+    """Which files of one folder belong to the same line."""
+
+    def __init__(self, listing: Listing, every_format: bool) -> None:
+        """With `every_format`, X.png and X.jpg are two lines; without, two versions of one."""
+        self._listing = listing
+        self._every_format = every_format
+        self._names: dict[str, dict[str, str]] = {TRANSCRIPTION: {}, BOXES: {}, LSTMF: {}}  # By suffix, stem.
+        self._images: dict[str, str] = {}  # The best version, by stem.
+        self._loose: dict[str, dict[str, str]] = {}
+        for name in listing.files:
+            stem, suffix = split_suffix(name)
+            if suffix in _IMAGE_RANKS:
+                stem = without_version(stem)
+                if (rival := self._images.setdefault(stem, name)) is not name:
+                    self._images[stem] = min(rival, name, key=_rank)
+            elif suffix in self._names:
+                self._names[suffix].setdefault(without_version(stem), name)
+        self._names["image"] = self._images
+
+    def is_best(self, image: str, stem: str) -> bool:
+        best = self._images.get(without_version(stem), image)
+        return best == image or (self._every_format and stem == without_version(stem))
+
+    def find(self, stem: str, kind: str) -> str | None:
+        """The path of the partner with the suffix `kind`, or of the "image"."""
+        names, stem = self._names[kind], without_version(stem)
+        name = names.get(stem)
+        if name is None and names:
+            if kind not in self._loose:
+                # Where a.png has a.gt.txt, neither is the partner of A.png or A.gt.txt.
+                taken = self._names[TRANSCRIPTION if kind == "image" else "image"]
+                self._loose[kind] = {fold(key): name for key, name in names.items() if key not in taken}
+            name = self._loose[kind].get(fold(stem))
+        return name and self._listing.prefix + name
+
+
+def image_lines(path: str) -> Iterator[Line]:
+    """The line in an image file, or the lines in a multi-page TIFF."""
+    frames = _frames(path)
+    if len(frames) > 1:
+        yield from _frame_lines((path,), frames, [None] * len(frames))
+    else:
+        yield Line(path)
+
+
+def transcribed_lines(path: str, transcription: str) -> Iterator[Line]:
+    paths = (path, transcription)
+    try:
+        text = normalized(read_text(transcription, MAX_TRANSCRIPTION_BYTES))
+    except Unusable as problem:
+        yield Line(transcription, None, str(problem), paths)
+        return
+    if "\n" not in text and "\r" not in text:
+        yield Line(path, text, None, paths)
+        return
+    texts, frames = [row.strip() for row in LINE_BREAK.split(text)], _frames(path)
+    if len(texts) == len(frames):
+        yield from _frame_lines(paths, frames, list(texts))
+    else:
+        images = "one image" if len(frames) == 1 else f"{len(frames)} images"
+        fix = "give one line of text for each image, or PAGE or ALTO for a whole page"
+        yield Line(transcription, None, f"has {len(texts)} lines of text for {images}; {fix}", paths)
+
+
+class _Tiff:
+    def __init__(self, path: str) -> None:
+        self.image = open_image(read_bytes(path, MAX_IMAGE_BYTES))
+        self.lock = threading.Lock()
+
+
+class _FrameLine(Line):
+    """A page of a TIFF. The file stays open, because finding a page afresh means reading all before it."""
+
+    __slots__ = ("frame", "tiff")
+    frame: int
+    tiff: Shared[_Tiff]
+
+    def _pixels(self) -> np.ndarray:
+        tiff = self.tiff.get(self.frame)
+        with tiff.lock:
+            return decode(tiff.image, frame=self.frame)
+
+
+def _frame_lines(paths: tuple[str, ...], frames: list[int], texts: list[str | None]) -> Iterator[Line]:
+    tiff = Shared(lambda: _Tiff(paths[0]))
+    tiff.users = len(frames)
+    for number, (frame, text) in enumerate(zip(frames, texts, strict=True), 1):
+        line = _FrameLine(f"{paths[0]}#{number}", text, None, paths)
+        line.frame, line.tiff = frame, tiff
+        yield line
+
+
+def _frames(path: str) -> list[int]:
+    try:
+        return page_numbers(_Tiff(path).image) if path.lower().endswith(_TIFF_SUFFIXES) else [0]
+    except Unusable:
+        return [0]  # Decoding will say what is wrong.
+
+
+def _rank(image: str) -> tuple[int, int]:
+    stem, suffix = split_suffix(image)
+    return _VERSIONS.get(stem[-4:].lower(), 0), _IMAGE_RANKS[suffix]
