@@ -1,0 +1,199 @@
+"""Telling ink from paper in a uint8 plane (rows, columns): its polarity, its levels and its extent."""
+
+import numpy as np
+
+from lstmnet.kernels.compiling import jit
+
+MIN_CONTRAST = 16  # Levels closer than this are the paper's own grain.
+SURE_CONTRAST = 40  # This much darker than clean paper is ink, however black the rest of the ink is.
+SAMPLES = 8192  # Pixels enough for a histogram.
+
+Box = tuple[int, int, int, int]  # Top, bottom, left, right; bottom and right are exclusive.
+
+
+@jit
+def to_grey(colour: np.ndarray) -> np.ndarray:
+    """Tesseract's 0.3 R + 0.5 G + 0.2 B of `colour` (rows, 3 * columns)."""
+    grey = np.empty((colour.shape[0], colour.shape[1] // 3), np.uint8)
+    for y in range(grey.shape[0]):
+        source, target = colour[y], grey[y]
+        for x in range(grey.shape[1]):
+            red, green, blue = source[3 * x], source[3 * x + 1], source[3 * x + 2]
+            # Ties go by the parity of green, so that a negative gives exactly the negative.
+            target[x] = np.uint16(3 * red + 5 * green + 2 * blue + 4 + (green & 1)) // np.uint16(10)
+    return grey
+
+
+@jit
+def darkness(plane: np.ndarray, darkest: int, lightest: int) -> float:
+    """The mean of the dark share of the image and that of its outline. A negative gives one minus this."""
+    rows, columns = plane.shape
+    below = _count_below(plane, darkest, lightest)
+    split, contrast = _best_split(below, len(below) - 1)
+    if contrast < MIN_CONTRAST:
+        split = (darkest + lightest + 1) // 2 if lightest - darkest >= MIN_CONTRAST else 128
+    outline = 0
+    for x in range(columns):
+        outline += int(plane[0, x] < split) + int(plane[rows - 1, x] < split)
+    for y in range(rows):
+        outline += int(plane[y, 0] < split) + int(plane[y, columns - 1] < split)
+    return (below[split] / below[256] + outline / (2 * (rows + columns))) / 2
+
+
+@jit
+def peel(plane: np.ndarray, darkest: int) -> Box:
+    """What remains without the outer rows and columns of one flat tone, other than that of the ink."""
+    top, bottom, left, right = 0, plane.shape[0], 0, plane.shape[1]
+    while True:  # The darkest pixel is never peeled, so the box never empties.
+        if _is_flat_paper(plane, (top, top + 1, left, right), darkest):
+            top += 1
+        elif _is_flat_paper(plane, (bottom - 1, bottom, left, right), darkest):
+            bottom -= 1
+        elif _is_flat_paper(plane, (top, bottom, left, left + 1), darkest):
+            left += 1
+        elif _is_flat_paper(plane, (top, bottom, right - 1, right), darkest):
+            right -= 1
+        else:
+            return top, bottom, left, right
+
+
+@jit
+def levels(plane: np.ndarray, darkest: int, lightest: int) -> tuple[int, int, int]:
+    """The level of the ink, that of the paper, and a threshold below which a pixel is surely ink.
+
+    Where nothing stands out from the grain, ink and paper are the same and the threshold is 0.
+    """
+    below = _count_below(plane, darkest, lightest)
+    split, contrast = _best_split(below, len(below) - 1)
+    while 0 < contrast < MIN_CONTRAST:  # Much grain can outweigh a little ink: look among the darker levels.
+        split, contrast = _best_split(below, split)
+    paper = _level_at(below, 0.5 * below[split] + 0.5 * below[256])
+    if contrast == 0:
+        return paper, paper, 0
+    ink = _level_at(below, 0.2 * below[split])
+    grain = paper - _level_at(below, 0.84 * below[split] + 0.16 * below[256])  # One standard deviation.
+    return ink, paper, max(split, paper - max(4 * grain, min((paper - ink) // 2, SURE_CONTRAST)))
+
+
+@jit
+def ink_box(plane: np.ndarray, threshold: int) -> tuple[Box, float]:
+    """The bounds of the ink without its specks, and the mean length of its horizontal runs (0 if no ink)."""
+    rows, columns = plane.shape
+    solid = _without_lone_pixels(plane, threshold)
+    row_ink, column_ink = np.empty(rows, np.uint32), np.empty(columns, np.uint32)
+    total = runs = 0
+    for y in range(rows):
+        row, after = solid[y], solid[y, 1:]
+        count = starts = np.uint32(0)
+        for x in range(columns):
+            count = np.uint32(count + row[x])
+            starts = np.uint32(starts + (row[x] > after[x]))
+        row_ink[y] = count
+        total += count
+        runs += starts
+    if total == 0:
+        return (0, rows, 0, columns), 0.0
+    top, bottom = _extent(row_ink, 0.02 * total, 0.0, 0.0)
+    size = bottom - top
+    speck = (size / 12) ** 2  # Less than the dot of an i.
+    top, bottom = _extent(row_ink, 0.02 * total, speck, 0.5 * size)
+    for x in range(columns):
+        column_ink[x] = 0
+    for y in range(top, bottom):
+        row = solid[y]
+        for x in range(columns):
+            column_ink[x] += row[x]
+    left, right = _extent(column_ink, min(speck, 0.02 * total), 0.0, 1.0 * size)
+    return (top, bottom, left, right), total / runs
+
+
+@jit
+def _count_below(plane: np.ndarray, darkest: int, lightest: int) -> np.ndarray:
+    """How many pixels of a sample, which includes both extremes, lie below each level from 0 to 256."""
+    below = np.empty(257, np.uint32)
+    for level in range(257):
+        below[level] = int(level == darkest + 1) + int(level == lightest + 1)
+    step = 1 + plane.size // (2 * SAMPLES) * 2
+    for y in range(plane.shape[0]):
+        for x in range(y % step, plane.shape[1], step):
+            below[plane[y, x] + 1] += 1
+    for level in range(256):
+        below[level + 1] += below[level]
+    return below
+
+
+@jit
+def _best_split(below: np.ndarray, end: int) -> tuple[int, float]:
+    """Otsu's split of the levels under `end`: the first light level, and how far the two means are apart."""
+    count, total = float(below[end]), 0.0
+    for level in range(end):
+        total += level * float(below[level + 1] - below[level])
+    best, split, contrast, dark_total = 0.0, 0, 0.0, 0.0
+    for level in range(1, end):
+        dark = float(below[level])
+        dark_total += (level - 1) * (dark - below[level - 1])
+        if below[level - 1] < dark < count:
+            apart = (total - dark_total) / (count - dark) - dark_total / dark
+            if dark * (count - dark) * apart * apart > best:
+                best, split, contrast = dark * (count - dark) * apart * apart, level, apart
+    return split, contrast
+
+
+@jit
+def _level_at(below: np.ndarray, rank: float) -> int:
+    level = 0
+    while below[level + 1] <= rank:
+        level += 1
+    return level
+
+
+@jit
+def _is_flat_paper(plane: np.ndarray, box: Box, darkest: int) -> bool:
+    top, bottom, left, right = box
+    tone = plane[top, left]
+    for y in range(top, bottom):
+        for x in range(left, right):
+            if plane[y, x] != tone:
+                return False
+    return tone >= darkest + MIN_CONTRAST
+
+
+@jit
+def _without_lone_pixels(plane: np.ndarray, threshold: int) -> np.ndarray:
+    """1 where a pixel and one of its eight neighbours are ink: (rows, columns + 1), the last column 0."""
+    rows, columns = plane.shape
+    solid = np.empty((rows, columns + 1), np.uint8)
+    stack = np.empty((1, columns + 2), np.uint8)[0]  # Ink in this row and the two beside it.
+    stack[0] = stack[columns + 1] = 0
+    middle, after, limit = stack[1:], stack[2:], np.uint8(threshold)
+    for y in range(rows):
+        above, row, under, target = plane[max(y - 1, 0)], plane[y], plane[min(y + 1, rows - 1)], solid[y]
+        for x in range(columns):
+            middle[x] = (above[x] < limit) + (row[x] < limit) + (under[x] < limit)
+        for x in range(columns):
+            target[x] = (row[x] < limit) & (np.uint8(stack[x] + middle[x] + after[x]) > 1)
+        target[columns] = 0
+    return solid
+
+
+@jit
+def _extent(profile: np.ndarray, outliers: float, speck: float, gap: float) -> tuple[int, int]:
+    """The span of `profile` without up to `outliers` of ink at either end, then grown outwards.
+
+    It grows over ink that touches it, and over bands of more than `speck` ink within `gap` of it.
+    """
+    start = end = 0
+    for step in (1, -1):
+        position = 0 if step == 1 else len(profile) - 1
+        skipped = float(profile[position])
+        while skipped <= outliers and 0 <= position + step < len(profile):
+            position += step
+            skipped += profile[position]
+        edge, band = position, 0.0
+        while 0 <= position - step < len(profile) and (band > 0 or abs(position - edge) <= gap):
+            position -= step
+            band = band + profile[position] if profile[position] else 0.0
+            if band > speck or (band > 0 and position + step == edge):
+                edge = position
+        start, end = end, edge
+    return start, end + 1

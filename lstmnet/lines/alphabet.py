@@ -1,0 +1,204 @@
+"""The characters that a model can write, and the output classes that spell each of them."""
+
+import contextlib
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from lstmnet.errors import InputError
+from lstmnet.lines.bidi import CONTROLS, mostly_right_to_left, visual_order
+
+MAX_CLASSES = 100_000
+MAX_CODES_PER_UNIT = 9  # As in Tesseract's recoder.
+
+_UNPRINTABLE = re.compile("[\n\r\ud800-\udfff]")
+_LOOK_ALIKES = ("-‐‑‒–—―−⸗¬=", '"“”„‟″', "'’‘‚‛′ʼ`´", ".·•", "«‹<", "»›>", "ßẞB", "æa", "œo", "ıi", "ꝛr")
+
+
+@dataclass(frozen=True)
+class Alphabet:
+    """Unit `i` is the text `units[i]`, which the network writes as the classes `codes[i]`.
+
+    In our own models a unit is one code point with one code. Tesseract's also have units of several
+    code points, units of several codes (Han, Hangul), and special units, whose text is empty here.
+    """
+
+    units: tuple[str, ...]
+    codes: tuple[tuple[int, ...], ...]
+    blank: int
+    classes: int
+    right_to_left: bool = False
+
+    def __post_init__(self) -> None:
+        if type(self.classes) is not int or not 0 < self.classes <= MAX_CLASSES:
+            raise _damaged(f"the number of classes is not between 1 and {MAX_CLASSES:,}")
+        if len(self.units) != len(self.codes) or any(len(codes) > MAX_CODES_PER_UNIT for codes in self.codes):
+            raise _damaged("its characters and codes do not match")
+        every_code = (self.blank, *(code for codes in self.codes for code in codes))
+        if not all(type(code) is int and 0 <= code < self.classes for code in every_code):
+            raise _damaged("a code is not one of its classes")
+        if not all(isinstance(unit, str) for unit in self.units) or _UNPRINTABLE.search("".join(self.units)):
+            raise _damaged("a character is a line break or is not text")
+        if type(self.right_to_left) is not bool:
+            raise _damaged("its direction is neither true nor false")
+
+    @classmethod
+    def from_texts(cls, texts: Iterable[str]) -> Self:
+        """The alphabet of `texts`: space first, then by code point; the blank is the last class."""
+        texts = [unicodedata.normalize("NFC", text) for text in texts]
+        units = (" ", *sorted(set().union(*texts) - CONTROLS - {" "}))
+        codes = tuple((code,) for code in range(len(units)))
+        return cls(units, codes, len(units), len(units) + 1, mostly_right_to_left(texts))
+
+    def encode(self, text: str) -> np.ndarray:
+        """The int32 labels of `text`, leftmost first."""
+        pieces = self.split(text)
+        ordered = (pieces[index] for index in visual_order(pieces, self.right_to_left))
+        spellings = (self.codes[self._indices[piece]] for piece in ordered if piece not in CONTROLS)
+        return np.array([code for codes in spellings for code in codes], np.int32)
+
+    def split(self, text: str) -> list[str]:
+        """Cut `text` into units, in logical order. Direction controls stay, as pieces of their own."""
+        pieces, missing = self._split(text)
+        if missing:
+            name = unicodedata.name(missing[0], "unnamed")
+            raise InputError(
+                f"the model's alphabet lacks {missing[0]!r} (U+{ord(missing[0]):04X} {name}); "
+                "correct the text, or train with --from on lines that have it"
+            )
+        return pieces
+
+    def extended(self, texts: Iterable[str]) -> tuple[Self, list[int]]:
+        """This alphabet with what `texts` need appended, and their direction.
+
+        Also returns, for each new class, the old class of its nearest relative, or -1.
+        """
+        texts = list(texts)
+        new_units = sorted({character for text in texts for character in self._split(text)[1]})
+        new_codes, parents = [], []
+        for unit in new_units:
+            if codes := self._hangul_codes(unit):
+                new_codes.append(codes)
+            else:
+                new_codes.append((self.classes + len(parents),))
+                parents.append(self._parent(unit))
+        has_letters = any(character.isalpha() for text in texts for character in text)
+        right_to_left = mostly_right_to_left(texts) if has_letters else self.right_to_left
+        units, classes = (*self.units, *new_units), self.classes + len(parents)
+        return type(self)(units, (*self.codes, *new_codes), self.blank, classes, right_to_left), parents
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "units": list(self.units),
+            "codes": [list(codes) for codes in self.codes],
+            "blank": self.blank,
+            "classes": self.classes,
+            "right_to_left": self.right_to_left,
+        }
+
+    @classmethod
+    def from_json(cls, data: Any) -> Self:
+        try:
+            units, codes = tuple(data["units"]), tuple(map(tuple, data["codes"]))
+            return cls(units, codes, data["blank"], data["classes"], data["right_to_left"])
+        except (KeyError, TypeError) as error:
+            raise _damaged("a field is missing or of the wrong type") from error
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        """The index of each unit that can be a label, under its own spelling and its normal forms."""
+        usable = [
+            (unit, index)
+            for index, (unit, codes) in enumerate(zip(self.units, self.codes, strict=True))
+            if unit and codes and self.blank not in codes
+        ][::-1]  # Of equal keys the last one stays, and that should be the first unit.
+        indices = {unicodedata.normalize("NFD", unit): index for unit, index in usable}
+        indices |= {unicodedata.normalize("NFC", unit): index for unit, index in usable}
+        return indices | dict(usable)
+
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return CONTROLS.union(self._indices)
+
+    @cached_property
+    def _lengths(self) -> list[int]:
+        return sorted({len(piece) for piece in self._known})
+
+    def _split(self, text: str) -> tuple[list[str], list[str]]:
+        """The pieces of `text`, shortest first as Tesseract cuts them, and the characters left over."""
+        text = unicodedata.normalize("NFC", text)
+        if self._known.issuperset(text):
+            return list(text), []
+        text = "".join(map(self._in_known_form, text))
+        # best[start] = (characters left over in text[start:], end of the piece that begins at start)
+        best = [(0, 0)] * (len(text) + 1)
+        for start in reversed(range(len(text))):
+            ends = [start + length for length in self._lengths if start + length <= len(text)]
+            matches = [(best[end][0], end) for end in ends if text[start:end] in self._known]
+            best[start] = min([*matches, (best[start + 1][0] + 1, start + 1)])
+        pieces, start = [], 0
+        while start < len(text):
+            pieces.append(text[start : best[start][1]])
+            start = best[start][1]
+        return pieces, [piece for piece in pieces if piece not in self._known]
+
+    def _in_known_form(self, character: str) -> str:
+        """`character`, or its base and marks if the alphabet has only those."""
+        if character in self._known:
+            return character
+        parts = unicodedata.normalize("NFD", character)
+        for count in range(len(parts) - 1, 0, -1):
+            spelling = unicodedata.normalize("NFC", parts[:count]) + parts[count:]
+            if self._known.issuperset(spelling):
+                return spelling
+        return character
+
+    def _parent(self, character: str) -> int:
+        spellings = (
+            self.codes[self._indices[other]] for other in _relatives(character) if other in self._indices
+        )
+        return next((codes[0] for codes in spellings if len(codes) == 1), -1)
+
+    @cached_property
+    def _jamo_codes(self) -> dict[tuple[int, str], int]:
+        """Tesseract spells a Hangul syllable as lead, vowel and tail: the code of each, by position."""
+        return {
+            jamo: code
+            for unit, codes in zip(self.units, self.codes, strict=True)
+            if len(codes) == 3
+            for jamo, code in zip(_jamos(unit), codes, strict=False)
+        }
+
+    def _hangul_codes(self, character: str) -> tuple[int, ...]:
+        """The codes of a new syllable whose parts the model can already read, if it is one."""
+        jamos = _jamos(character)
+        known = all(jamo in self._jamo_codes for jamo in jamos)
+        return tuple(self._jamo_codes[jamo] for jamo in jamos) if known else ()
+
+
+def _jamos(unit: str) -> list[tuple[int, str]]:
+    is_syllable = len(unit) == 1 and "가" <= unit <= "힣"
+    return list(enumerate(unicodedata.normalize("NFD", unit).ljust(3))) if is_syllable else []
+
+
+def _relatives(character: str) -> Iterator[str]:
+    """Characters that a model is likely to read in place of `character`, the nearest first."""
+    parts = unicodedata.normalize("NFKD", character)
+    for count in range(len(parts), 0, -1):
+        yield unicodedata.normalize("NFC", parts[:count])
+    with contextlib.suppress(KeyError):  # ø and ł do not decompose, but their names do.
+        yield unicodedata.lookup(unicodedata.name(character, "").partition(" WITH ")[0])
+    for group in _LOOK_ALIKES:
+        if character in group:
+            yield from group
+    yield character.swapcase()
+    yield parts[0].swapcase()
+
+
+def _damaged(cause: str) -> InputError:
+    return InputError(f"the alphabet is not valid: {cause}; use an undamaged copy of the model")

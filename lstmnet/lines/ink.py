@@ -1,0 +1,70 @@
+"""Where the ink of a line image is, and how dark it is against the paper."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lstmnet.kernels import ink as kernels
+from lstmnet.kernels.ink import MIN_CONTRAST, Box
+
+NEGATIVE_ABOVE = 0.6  # Of `darkness`. Over a half, because heavy type is far commoner than a negative.
+MIN_HEIGHT = 8  # No legible line is lower, in pixels.
+
+# Ink in runs about as long as it is high is a dash or a dot. Its line is taken to be so many times
+# higher, up to a height in pixels that no such mark needs.
+MARK_RUN, MARK_TO_LINE, MAX_MARK_LINE = 0.7, 8, 128
+
+
+@dataclass(slots=True)
+class Ink:
+    """A line image, turned dark on light if it was not, and what was measured in it."""
+
+    grey: np.ndarray  # (rows, columns)
+    planes: list[np.ndarray]  # Red, green and blue.
+    found: bool
+    level: int  # At least MIN_CONTRAST under `paper`.
+    paper: int
+    box: Box
+    height: int  # That of the box, or of the line that a lone mark would stand in.
+
+    @property
+    def margin(self) -> float:
+        """The mean of the paper above and below, as a fraction of the height."""
+        return max(0, len(self.grey) - self.height) / (2 * self.height)
+
+    def framed(self, margin: float, side_margin: float) -> Box:
+        """The box with margins, which are fractions of the height. It may reach beyond the image."""
+        top, bottom, left, right = self.box
+        extra = self.height - (bottom - top) + round(2 * margin * self.height)
+        side = round(side_margin * self.height)
+        return top - extra // 2, bottom + extra - extra // 2, left - side, right + side
+
+
+def find_ink(pixels: np.ndarray) -> Ink:
+    """Measure uint8 `pixels`, (rows, columns) or (rows, columns, 3)."""
+    pixels = pixels.copy()  # Contiguous and writable, so that each kernel is compiled once.
+    grey = kernels.to_grey(pixels.reshape(len(pixels), -1)) if pixels.ndim == 3 else pixels
+    darkest, lightest = int(grey.min()), int(grey.max())
+    if kernels.darkness(grey, darkest, lightest) > NEGATIVE_ABOVE:
+        pixels, darkest, lightest = ~pixels, 255 - lightest, 255 - darkest
+        grey = ~grey if pixels.ndim == 3 else pixels
+    planes = [pixels[:, :, channel] for channel in range(3)] if pixels.ndim == 3 else [grey] * 3
+
+    # Measuring only inside the flat margins is what makes their width irrelevant.
+    y, end_y, x, end_x = kernels.peel(grey, darkest)
+    core = grey[y:end_y, x:end_x].copy()
+    level, paper, threshold = kernels.levels(core, darkest, int(core.max()))
+    if not threshold and lightest - paper >= MIN_CONTRAST and core.size < grey.size and _is_mark(core, paper):
+        paper, threshold = lightest, (paper + lightest + 1) // 2
+    (top, bottom, left, right), run = kernels.ink_box(core, threshold)
+    height = bottom - top
+    if run >= MARK_RUN * height:
+        height = max(height, min(MARK_TO_LINE * height, MAX_MARK_LINE))
+    level = min(level, paper - MIN_CONTRAST) if run else paper - 255
+    box = (y + top, y + bottom, x + left, x + right)
+    return Ink(grey, planes, run > 0, level, paper, box, max(height, MIN_HEIGHT))
+
+
+def _is_mark(core: np.ndarray, level: int) -> bool:
+    """Whether a core without contrast is solid ink, as a clean dash is, rather than empty grey paper."""
+    return level < 128 or int(core.max()) == int(core.min())

@@ -1,0 +1,130 @@
+"""From the pixels of a line image to what the network reads."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from statistics import median
+from typing import Self
+
+import numpy as np
+
+from lstmnet.errors import InputError
+from lstmnet.kernels import scaling
+from lstmnet.kernels.ink import Box
+from lstmnet.lines.ink import Ink, find_ink
+
+MAX_HEIGHT = 1024
+MAX_WIDTH = 100_000  # After scaling.
+MIN_WIDTH = 16  # A few frames at any usual stride.
+
+# Margins are fractions of the ink's height.
+MAX_FITTED_MARGIN = 0.25
+SIDE_MARGIN = 0.125
+WIDE_MARGIN, WIDE_SIDE_MARGIN = 0.4, 2.0  # Style "tesseract" cuts what exceeds these
+CUT_MARGIN = 0.125  # down to this.
+
+
+@dataclass(frozen=True, slots=True)
+class PreparedLine:
+    """A scaled line, dark on light. The network reads 2 * (pixels - black) / (white - black) - 1."""
+
+    pixels: np.ndarray  # uint8 (width, height, channels)
+    black: float
+    white: float
+    left: float  # Source x = left + scale * column, in the source as rotated.
+    scale: float
+    inked: bool
+    source_width: int
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """How a model wants its lines. Style "tesseract" is for models that Tesseract trained."""
+
+    height: int
+    width: int = 0  # 0 keeps the proportions; any other stretches the whole image to that width.
+    channels: int = 1
+    rotation: int = 0  # Degrees anticlockwise: 90 reads from top to bottom.
+    style: str = "lstmnet"
+    margin: float = 0.0  # Paper put above and below the ink, as a fraction of its height.
+
+    def __post_init__(self) -> None:
+        rules = {
+            "height": (_is_among(self.height, range(1, MAX_HEIGHT + 1)), f"1 to {MAX_HEIGHT}"),
+            "width": (_is_among(self.width, range(MAX_WIDTH + 1)), f"0 to {MAX_WIDTH}"),
+            "channels": (_is_among(self.channels, range(1, 4, 2)), "1 or 3"),
+            "rotation": (_is_among(self.rotation, range(-270, 360, 90)), "0, 90, 180 or 270"),
+            "style": (self.style in ("lstmnet", "tesseract"), "lstmnet or tesseract"),
+            "margin": (isinstance(self.margin, int | float) and 0 <= self.margin <= 1, "0 to 1"),
+        }
+        for name, (valid, allowed) in rules.items():
+            if not valid:
+                raise InputError(f"the input {name} cannot be {getattr(self, name)!r:.40}; use {allowed}")
+
+    def prepare(self, pixels: np.ndarray) -> PreparedLine:
+        """Prepare uint8 `pixels`, (height, width) or (height, width, 3)."""
+        ink = self._find_ink(pixels)
+        content, window = self._crop(ink)
+        top, bottom, left, right = window
+        if not self.width and (right - left) * self.height > MAX_WIDTH * (bottom - top):
+            raise InputError(
+                f"the line would be {(right - left) * self.height // (bottom - top):,} pixels wide at height "
+                f"{self.height}, over the limit of {MAX_WIDTH:,}; cut it into shorter lines"
+            )
+        planes = [
+            scaling.scale(_cut(plane, content, window, ink.paper), self.height, self.width)
+            for plane in (ink.planes if self.channels == 3 else [ink.grey])
+        ]
+        columns = np.empty((planes[0].shape[1], self.height, self.channels), np.uint8)
+        stretch = (ink.level, ink.paper) if self.style == "lstmnet" else (0, 255)
+        for channel, plane in enumerate(planes):
+            scaling.store_columns(plane, *stretch, columns, channel)
+        tesseract_contrast = self.style == "tesseract" and self.channels == 1
+        black, white = scaling.tesseract_levels(columns) if tesseract_contrast else (0.0, 255.0)
+        scale = (right - left) / len(columns)
+        return PreparedLine(columns, black, white, float(left), scale, ink.found, ink.grey.shape[1])
+
+    def fitted(self, images: Iterable[np.ndarray]) -> Self:
+        """With the margin that is typical of `images`.
+
+        Tesseract does not trim a line, so it then shows an exported model text of the size it learned.
+        """
+        if self.style != "lstmnet" or self.width:
+            return self
+        margins = [ink.margin for ink in map(self._find_ink, images) if ink.found]
+        return replace(self, margin=round(min(median(margins), MAX_FITTED_MARGIN), 3)) if margins else self
+
+    def _find_ink(self, pixels: np.ndarray) -> Ink:
+        return find_ink(np.rot90(pixels, self.rotation // 90) if self.rotation else pixels)
+
+    def _crop(self, ink: Ink) -> tuple[Box, Box]:
+        """The part of the image to keep, and the window around it that becomes the line."""
+        rows, columns = ink.grey.shape
+        content = window = (0, rows, 0, columns)
+        if self.width:
+            return content, window
+        if ink.found and self.style == "lstmnet":
+            content, window = ink.box, ink.framed(self.margin, SIDE_MARGIN)
+        elif ink.found:
+            top, bottom, left, right = ink.framed(CUT_MARGIN, CUT_MARGIN)
+            wide_side = WIDE_SIDE_MARGIN * ink.height
+            content = window = (
+                *((max(top, 0), min(bottom, rows)) if ink.margin > WIDE_MARGIN else (0, rows)),
+                left if left > wide_side else 0,
+                right if columns - right > wide_side else columns,
+            )
+        top, bottom, left, right = window
+        lacking = max(0, -(-MIN_WIDTH * (bottom - top) // self.height) - (right - left))
+        return content, (top, bottom, left - lacking // 2, right + lacking - lacking // 2)
+
+
+def _cut(plane: np.ndarray, content: Box, window: Box, paper: int) -> np.ndarray:
+    """The `window` of `plane`, with plain paper wherever it reaches beyond `content`."""
+    top, bottom, left, right = content
+    y, end_y, x, end_x = window
+    canvas = np.full((end_y - y, end_x - x), paper, np.uint8)
+    canvas[top - y : bottom - y, left - x : right - x] = plane[top:bottom, left:right]
+    return canvas
+
+
+def _is_among(value: object, allowed: range) -> bool:
+    return type(value) is int and value in allowed
