@@ -1,0 +1,23 @@
+"""From a network's probabilities to text: greedy and beam search, constraints, language, alignment."""
+
+from lstmnet.decoding.decoder import Decoder
+from lstmnet.decoding.ensemble import Ensemble
+from lstmnet.decoding.fitting import fit_language
+from lstmnet.decoding.language import Language
+from lstmnet.decoding.options import DecodingOptions, read_words
+from lstmnet.decoding.reading import Character, Frames, Reading, Word
+from lstmnet.decoding.spelling import word_graph
+
+__all__ = [
+    "Character",
+    "Decoder",
+    "DecodingOptions",
+    "Ensemble",
+    "Frames",
+    "Language",
+    "Reading",
+    "Word",
+    "fit_language",
+    "read_words",
+    "word_graph",
+]

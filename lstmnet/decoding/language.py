@@ -1,0 +1,61 @@
+"""What a model knows about its language, and about how far to trust itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Self
+
+import numpy as np
+
+from lstmnet.decoding.dictionary import Dictionaries, WordGraph
+from lstmnet.decoding.ngram import NGram
+from lstmnet.errors import InputError
+from lstmnet.lines.alphabet import Alphabet
+
+_SETTINGS = ("gram_weight", "insertion_bonus", "word_bonus", "slope", "intercept")
+_MAX_SETTING = 10
+
+
+@dataclass(frozen=True)
+class Language:
+    """A text scores log P(text | image) + gram_weight * log P(text) + the bonuses."""
+
+    ngram: NGram | None = None
+    dictionaries: Dictionaries = field(default_factory=Dictionaries)
+    gram_weight: float = 0.0
+    insertion_bonus: float = 0.0  # For each code.
+    word_bonus: float = 0.5  # For each character of a word that the dictionaries hold.
+    slope: float = 1.0  # A confidence's log odds are slope * the network's + intercept.
+    intercept: float = 0.0
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        if self == Language():
+            return {}
+        arrays = {"settings": np.array([getattr(self, name) for name in _SETTINGS], np.float64)}
+        if self.ngram is not None:
+            arrays |= {f"ngram.{part.name}": getattr(self.ngram, part.name) for part in fields(NGram)}
+        graphs = vars(self.dictionaries).items()
+        return arrays | {f"dictionary.{name}": graph.table for name, graph in graphs if graph is not None}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], alphabet: Alphabet) -> Self:
+        if not arrays:
+            return cls()
+        settings = arrays.get("settings", np.empty(0))
+        parts = [arrays[name] for part in fields(NGram) if (name := f"ngram.{part.name}") in arrays]
+        if settings.shape != (len(_SETTINGS),) or not (abs(settings) <= _MAX_SETTING).all() or len(parts) % 3:
+            raise InputError("the language settings are damaged; get a fresh copy of the model")
+        ngram = NGram(*parts) if parts else None
+        if ngram is not None:
+            ngram.check(alphabet.classes)
+        graphs = {}
+        for part in fields(Dictionaries):
+            if (table := arrays.get(f"dictionary.{part.name}")) is not None:
+                graphs[part.name] = WordGraph(np.require(table, requirements="CWA"))
+                graphs[part.name].check(len(alphabet.units))
+        return cls(ngram, Dictionaries(**graphs), *map(float, settings))
+
+    def for_alphabet(self, extended: Alphabet) -> Self:
+        """For an alphabet that has grown: without n-grams that would count against the new characters."""
+        if self.ngram is None or extended.classes <= int(self.ngram.symbols.max()) + 1:
+            return self
+        return replace(self, ngram=None, gram_weight=0.0, insertion_bonus=0.0)

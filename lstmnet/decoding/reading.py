@@ -1,0 +1,103 @@
+"""What goes into a decoder and what comes out."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, slots=True)
+class Frames:
+    """A network's output for one line. Frame t covers the source pixels from left + t * step on."""
+
+    probabilities: np.ndarray  # (frames, classes) float32
+    left: float
+    step: float
+    source_width: int
+
+
+@dataclass(frozen=True, slots=True)
+class Character:
+    """`confidence` is the chance that `text` is right; it spans source columns left <= x < right."""
+
+    text: str
+    confidence: float
+    left: int
+    right: int
+
+
+@dataclass(frozen=True, slots=True)
+class Word(Character):
+    """A run of characters between spaces."""
+
+
+class Reading:
+    """The text of one line, in logical order, and the chance that all of it is right.
+
+    `characters` may be a function, which is called when they are first needed.
+    """
+
+    __slots__ = ("_characters", "confidence", "error", "source", "text")
+
+    def __init__(
+        self,
+        source: str,
+        text: str = "",
+        confidence: float = 0.0,
+        characters: Sequence[Character] | Callable[[], Sequence[Character]] = (),
+        error: str | None = None,
+    ) -> None:
+        self.source = source
+        self.text = text
+        self.confidence = confidence
+        self.error = error
+        self._characters = characters
+
+    @property
+    def characters(self) -> list[Character]:
+        characters = self._characters
+        if callable(characters):
+            self._characters = characters = characters()
+        return list(characters)
+
+    @property
+    def words(self) -> list[Word]:
+        runs = itertools.groupby(self.characters, lambda character: character.text.isspace())
+        return [_word(list(run)) for is_space, run in runs if not is_space]
+
+    def to_json(self) -> dict[str, Any]:
+        characters = [
+            {
+                "text": each.text,
+                "confidence": round(each.confidence, 4),
+                "left": each.left,
+                "right": each.right,
+            }
+            for each in self.characters
+        ]
+        fields = {
+            "source": self.source,
+            "text": self.text,
+            "confidence": round(self.confidence, 4),
+            "characters": characters,
+        }
+        return fields if self.error is None else fields | {"error": self.error}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reading) and self.to_json() == other.to_json()
+
+    def __repr__(self) -> str:
+        outcome = f"error={self.error!r}" if self.error else f"confidence={self.confidence:.3f}"
+        return f"Reading({self.source!r}, {self.text!r}, {outcome})"
+
+
+def _word(characters: Sequence[Character]) -> Word:
+    return Word(
+        "".join(each.text for each in characters),
+        math.prod(each.confidence for each in characters),
+        min(each.left for each in characters),
+        max(each.right for each in characters),
+    )
