@@ -1,1 +1,36 @@
 """Train and run LSTM text-line recognizers on a CPU."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from lstmnet.errors import InputError
+
+if TYPE_CHECKING:
+    from lstmnet.decoding import Reading
+    from lstmnet.evaluation import Evaluation, evaluate
+    from lstmnet.recognizer import Recognizer, load
+    from lstmnet.training import train
+
+__all__ = ["Evaluation", "InputError", "Reading", "Recognizer", "evaluate", "load", "train"]
+
+# Imported on first use, so that `lstmnet --help` does not wait for numba.
+_MODULES = {
+    "Evaluation": "evaluation",
+    "evaluate": "evaluation",
+    "Reading": "decoding",
+    "Recognizer": "recognizer",
+    "load": "recognizer",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "network":
+        return importlib.import_module(f"{__name__}.network")
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -6,6 +6,7 @@ import io
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
@@ -20,6 +21,7 @@ _INTERRUPTED = 130  # As shells report a process that SIGINT ended.
 def run_process(command: click.Command) -> NoReturn:
     # NumPy's BLAS would start a spinning thread for each core, and --threads is to govern all threads.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    warnings.filterwarnings("ignore", module="PIL")  # About large pages and odd metadata, which we handle.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     status = run_command(command)

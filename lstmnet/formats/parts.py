@@ -7,7 +7,7 @@ from lstmnet.decoding import Language
 from lstmnet.errors import InputError
 from lstmnet.lines.alphabet import Alphabet
 from lstmnet.lines.preprocessing import Preprocessing
-from lstmnet.network import Network
+from lstmnet.network import Network, Shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +23,16 @@ class ModelParts:
 
     def __post_init__(self) -> None:
         """Kernels check no bounds, so parts that do not fit together must never reach them."""
-        given, wanted, output = self.preprocessing, self.network.input_shape, self.network.output_shape
-        if wanted.depth != given.channels or wanted.height not in (None, given.height):
-            raise InputError(
-                f"the network takes lines of height {wanted.height or 'any'} and depth {wanted.depth}, "
-                f"but they are prepared at height {given.height} and depth {given.channels}"
-            )
+        given, wanted = self.preprocessing, self.network.input_shape
+        line = Shape(given.height, given.width or None, given.channels)
+        if (wanted.height, wanted.depth, given.channels) == (1, given.height, 1):
+            line = Shape(1, line.width, given.height)  # The network takes each column as one vector.
+        if any(size not in (None, actual) for size, actual in zip(wanted, line, strict=True)):
+            raise InputError(f"the network takes lines of {wanted}, but they are prepared as {line}")
+        try:
+            output = self.network.root.output_shape(line)
+        except ValueError as error:
+            raise InputError(f"the network cannot take lines of {line}: {error}") from error
         if output.depth != self.alphabet.classes:
             raise InputError(
                 f"the network has {output.depth} outputs, but the alphabet {self.alphabet.classes} classes"

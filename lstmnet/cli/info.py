@@ -1,0 +1,39 @@
+"""`lstmnet info`."""
+
+from pathlib import Path
+
+import click
+
+from lstmnet.cli.options import PATH, model_argument, refuse_to_replace
+from lstmnet.errors import InputError
+
+
+@click.command("info", short_help="Show a model's layers, weights and alphabet.")
+@model_argument
+@click.option("--trace", type=PATH, metavar="IMAGE", help="Draw what each layer makes of this line.")
+@click.option("-o", "--output", type=PATH, metavar="FILE.png", help="Where that picture goes.")
+def command(model: Path, trace: Path | None, output: Path | None) -> None:
+    """Describe MODEL. Shapes are height x width x depth, with ? where any size will do."""
+    if (trace is None) != (output is None):
+        raise click.UsageError("give --trace IMAGE and -o FILE.png together")
+
+    from lstmnet.evaluation.description import describe
+    from lstmnet.formats.files import read_model
+
+    parts = read_model(model)
+    if trace and output:
+        from lstmnet.evaluation.trace import draw_trace
+        from lstmnet.lines.sources import find_lines
+        from lstmnet.storage import require_writable, write_atomically
+
+        if output.suffix.lower() != ".png":
+            raise InputError(f"{output}: the picture is a PNG; end its name in .png")
+        if trace.is_dir():
+            raise InputError(f"{trace}: is a folder; give the image of one line")
+        line = next(find_lines([trace], transcribed=True))
+        if line.problem:
+            line = next(find_lines([trace], transcribed=False))
+        refuse_to_replace(output, model, trace, *line.files)
+        require_writable(output)
+        write_atomically(output, draw_trace(parts, line))
+    click.echo(describe(parts))

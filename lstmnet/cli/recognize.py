@@ -1,0 +1,72 @@
+"""`lstmnet recognize`."""
+
+import sys
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lstmnet.cli.options import PATH, decoding_options, model_argument, threads_option
+from lstmnet.cluster import Cluster
+from lstmnet.errors import InputError
+from lstmnet.threads import Threads
+
+
+@click.command("recognize", short_help="Read line images or pages.")
+@model_argument
+@click.argument("inputs", type=PATH, metavar="INPUT...", nargs=-1, required=True)
+@click.option(
+    "--format",
+    type=click.Choice(["text", "json", "alto", "page", "hocr"], case_sensitive=False),
+    default="text",
+    show_default=True,
+)
+@click.option("-o", "--output", type=PATH, metavar="PATH", help="Write here instead of to stdout.")
+@threads_option
+@decoding_options
+def command(
+    model: Path,
+    inputs: tuple[Path, ...],
+    format: str,
+    output: Path | None,
+    threads: int | None,
+    others: tuple[Path, ...],
+    **decoding: Any,
+) -> None:
+    """Read the lines in INPUT: line images, folders of them, or PAGE or ALTO files.
+
+    An unreadable line is named on stderr and left empty in the output, and the exit status is 1.
+    """
+    from lstmnet.cli.reading import read_input
+    from lstmnet.decoding import DecodingOptions
+    from lstmnet.output import write_results
+    from lstmnet.recognizer import load, reported
+
+    recognizer, options, cluster = load(model, *others), DecodingOptions(**decoding), Cluster.join()
+    lines = failures = 0
+
+    def counted(results: Iterator[Any]) -> Iterator[Any]:
+        nonlocal lines, failures
+        for line, reading in reported(results):
+            lines += 1
+            failures += reading.error is not None
+            yield line, reading
+        if not lines:
+            raise InputError(f"{inputs[0]}: holds no lines; give line images, or PAGE or ALTO files")
+
+    with Threads(cluster.threads(threads)) as pool:
+        text_shows_progress = output is None and sys.stdout.isatty()
+        results = read_input(
+            recognizer, inputs, options, pool, transcribed=False, progress=not text_shows_progress
+        )
+        if cluster.rank:
+            deque(results, maxlen=0)
+            return
+        protected = [*inputs, model, *others, *filter(None, [decoding["words"]])]
+        write_results(counted(results), format, output, protected)
+    if failures:
+        sys.stdout.flush()
+        click.echo(f"Error: {failures:,} of {lines:,} lines could not be read, and were left empty", err=True)
+        raise click.exceptions.Exit(1)

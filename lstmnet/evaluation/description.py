@@ -1,0 +1,92 @@
+"""A model described in text: its layers, weights and alphabet."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from lstmnet.evaluation.scores import visible
+from lstmnet.formats.parts import ModelParts
+from lstmnet.network import Network, WeightedLayer
+from lstmnet.network.spelling import spell
+
+_BARS = " ▁▂▃▄▅▆▇█"
+_BINS = 21
+
+
+def describe(parts: ModelParts) -> str:
+    network, alphabet = parts.network, parts.alphabet
+    units = [visible(unit) for unit in alphabet.units if unit]
+    direction = "right to left" if alphabet.right_to_left else "left to right"
+    sections = [
+        _table(list(_overview(parts)), "<<"),
+        _table([("Layer", "Output", "Weights", "Matrices"), *_layers(network)], "<<><"),
+        _table(
+            [("Matrix", "Shape", "Type", "Mean", "Std", "Max", "-Max to Max"), *_weights(network)], "<<<>>><"
+        ),
+        f"Alphabet: {len(units):,} characters in {alphabet.classes:,} classes, {direction}\n"
+        + textwrap.fill(" ".join(units), 100, break_on_hyphens=False),
+    ]
+    return "\n\n".join(sections)
+
+
+def layer_terms(network: Network) -> Iterator[str]:
+    """The VGSL term of each top-level layer."""
+    shape = network.input_shape
+    for layer in network.root.layers:
+        yield spell(layer, shape)
+        shape = layer.output_shape(shape)
+
+
+def _overview(parts: ModelParts) -> Iterator[tuple[str, str]]:
+    matrices, language = parts.network.matrices.values(), parts.language
+    kinds = " and ".join(sorted({matrix.values.dtype.name for matrix in matrices}))
+    megabytes = sum(matrix.values.nbytes for matrix in matrices) / 1e6
+    yield "Spec", parts.network.spec
+    yield "Weights", f"{sum(matrix.values.size for matrix in matrices):,} in {kinds}, {megabytes:.2f} MB"
+    yield "Loss", parts.network.loss.value
+    yield "Input", ", ".join(f"{name} {value}" for name, value in vars(parts.preprocessing).items() if value)
+    knowledge = [
+        f"dictionary of {name}" for name, graph in vars(language.dictionaries).items() if graph is not None
+    ]
+    if language.ngram is not None:
+        knowledge.insert(0, f"character n-grams at weight {language.gram_weight:g}")
+    yield "Language", ", ".join(knowledge) or "none"
+    rates = [record["cer"] for record in parts.history if isinstance(record.get("cer"), float)]
+    if rates:
+        yield "Training", f"{parts.history[-1].get('step')} steps, lowest validation CER {min(rates):.2%}"
+
+
+def _layers(network: Network) -> Iterator[tuple[str, ...]]:
+    """Shapes are height x width x depth."""
+    shape, names = network.input_shape, {id(layer): name for name, layer in network.layers.items()}
+    yield "input", str(shape), "", ""
+    for layer, term in zip(network.root.layers, layer_terms(network), strict=True):
+        shape = layer.output_shape(shape)
+        weighted = [inner for inner in layer.walk() if isinstance(inner, WeightedLayer)]
+        count = sum(inner.matrix.values.size for inner in weighted)
+        yield (
+            term,
+            str(shape),
+            f"{count:,}" if count else "",
+            " ".join(names[id(inner)] for inner in weighted),
+        )
+
+
+def _weights(network: Network) -> Iterator[tuple[str, ...]]:
+    for name, matrix in network.matrices.items():
+        real = matrix.to_float().values.astype(np.float64)
+        peak = float(np.abs(real).max())
+        # Bars are logarithmic, or the few large weights, which set the int8 scales, would not show.
+        counts = np.log1p(np.histogram(real, _BINS, (-peak, peak))[0])
+        bars = "".join(
+            _BARS[level] for level in np.ceil(counts / counts.max() * (len(_BARS) - 1)).astype(int)
+        )
+        statistics = (f"{value:.3f}" for value in (real.mean(), real.std(), peak))
+        yield name, "{} x {}".format(*real.shape), matrix.values.dtype.name, *statistics, bars
+
+
+def _table(rows: Sequence[Sequence[str]], alignments: str) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    formats = [f"{alignment}{width}" for alignment, width in zip(alignments, widths, strict=True)]
+    return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in rows)

@@ -1,0 +1,81 @@
+"""From prepared lines to the network's output, a few lines of similar width at a time."""
+
+import contextlib
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from lstmnet.decoding import Frames
+from lstmnet.formats.parts import ModelParts
+from lstmnet.lines.preprocessing import PreparedLine
+from lstmnet.network import NetworkIO, Workspace
+from lstmnet.threads import Threads
+
+BATCH_LINES = 12
+BATCH_PIXELS = 400_000
+
+
+def cut_batches(lines: Sequence[PreparedLine], most_lines: int = BATCH_LINES) -> Iterator[list[int]]:
+    """Indices of `lines`, widest first. A line that exceeds BATCH_PIXELS is a batch of its own."""
+    batch: list[int] = []
+    pixels = 0
+    for index in sorted(range(len(lines)), key=lambda index: -len(lines[index].pixels)):
+        size = lines[index].pixels.size
+        if batch and (len(batch) == most_lines or pixels + size > BATCH_PIXELS):
+            yield batch
+            batch, pixels = [], 0
+        batch.append(index)
+        pixels += size
+    if batch:
+        yield batch
+
+
+class Predictor:
+    """Runs one model's network for any number of threads, each in scratch memory that is used again."""
+
+    def __init__(self, parts: ModelParts) -> None:
+        self.parts = parts
+        self._idle: deque[Workspace] = deque()
+        self._nothing = np.zeros((1, parts.alphabet.classes), np.float32)
+        self._nothing[0, parts.alphabet.blank] = 1
+
+    @contextlib.contextmanager
+    def frames(self, batch: Sequence[PreparedLine], threads: Threads | None = None) -> Iterator[list[Frames]]:
+        """The frames of each line. They are overwritten once the `with` block is left."""
+        try:
+            workspace = self._idle.pop()
+        except IndexError:
+            workspace = Workspace()
+        try:
+            yield self._predict(batch, workspace, threads)
+        finally:
+            self._idle.append(workspace)
+
+    def _predict(
+        self, batch: Sequence[PreparedLine], workspace: Workspace, threads: Threads | None
+    ) -> list[Frames]:
+        network = self.parts.network
+        # Networks see few blank lines in training, and would invent text for them.
+        legible = {
+            index: line
+            for index, line in enumerate(batch)
+            if line.inked and network.frames_for(len(line.pixels)) > 0
+        }
+        outputs = {}
+        if legible:
+            io = network_input(list(legible.values()))
+            outputs = dict(zip(legible, network.predict(io, workspace, threads), strict=True))
+        return [self._placed(outputs.get(index, self._nothing), line) for index, line in enumerate(batch)]
+
+    def _placed(self, probabilities: np.ndarray, line: PreparedLine) -> Frames:
+        network = self.parts.network
+        columns = network.x_stride or len(line.pixels)  # No stride: the whole line is one step.
+        step = line.scale * columns / (network.output_shape.height or 1)
+        return Frames(probabilities, line.left, step, line.source_width)
+
+
+def network_input(lines: Sequence[PreparedLine]) -> NetworkIO:
+    return NetworkIO.from_pixels(
+        [line.pixels for line in lines], [(line.black, line.white) for line in lines]
+    )

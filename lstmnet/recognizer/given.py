@@ -1,0 +1,50 @@
+"""The images that a Python caller hands over, as lines."""
+
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from lstmnet.errors import InputError
+from lstmnet.lines.files import Unusable
+from lstmnet.lines.images import Picture, as_pixels
+from lstmnet.lines.line import Line
+
+
+def as_lines(images: Iterable[Picture]) -> Iterator[Line]:
+    """Files are named by their paths, other images by their positions."""
+    # Pillow decodes on first use, which two threads must not do to one image.
+    locks: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
+    for position, image in enumerate(images):
+        source = f"image {position}"
+        if isinstance(image, str | os.PathLike):
+            yield Line(os.fspath(image))
+        elif isinstance(images, Sequence):
+            yield _InMemory(source, image, locks[id(image)])
+        else:
+            # An iterator may close or reuse its image at the next step, as Pillow's ImageSequence does.
+            try:
+                yield _InMemory(source, _pixels(image).copy(), threading.Lock())
+            except Unusable as problem:
+                yield Line(source, problem=str(problem))
+
+
+class _InMemory(Line):
+    __slots__ = ("_image", "_lock")
+
+    def __init__(self, source: str, image: Picture, lock: threading.Lock) -> None:
+        super().__init__(source)
+        self._image, self._lock = image, lock
+
+    def _pixels(self) -> np.ndarray:
+        with self._lock:
+            return _pixels(self._image)
+
+
+def _pixels(image: Picture) -> np.ndarray:
+    try:
+        return as_pixels(image)
+    except InputError as error:
+        raise Unusable(str(error.__cause__)) from error

@@ -1,0 +1,74 @@
+"""The one path from line images to readings, which recognition, evaluation and validation all take."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from lstmnet.cluster import blocks_of
+from lstmnet.decoding import Frames, Reading
+from lstmnet.errors import InputError
+from lstmnet.lines.line import Line
+from lstmnet.lines.preprocessing import PreparedLine
+from lstmnet.recognizer.batches import Predictor, cut_batches
+from lstmnet.threads import Threads
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Decode = Callable[[Sequence[Frames], str], Reading]  # Takes each model's frames, and the source.
+
+# Enough to find lines of similar width for each batch, yet few enough to keep all threads busy to the end.
+CHUNK_LINES = 48
+
+
+def in_chunks(
+    work: Callable[[Sequence[Item]], Iterable[Result]], items: Iterable[Item], threads: Threads
+) -> Iterator[Result]:
+    """One result for each item, in order. Only a few chunks for each thread are held at a time."""
+
+    def chunks() -> Iterator[list[Item]]:
+        for block in blocks_of(items, CHUNK_LINES * threads.count):
+            yield from blocks_of(block, math.ceil(len(block) / threads.count))
+
+    for results in threads.stream(work, chunks()):
+        yield from results
+
+
+def read_lines(predictors: Sequence[Predictor], decode: Decode, lines: Sequence[Line]) -> list[Reading]:
+    """A reading for each line; one with `error` where the image is unusable."""
+    readings: dict[int, Reading] = {}
+    prepared: dict[int, list[PreparedLine]] = {}
+    for index, line in enumerate(lines):
+        try:
+            prepared[index] = prepare(predictors, line)
+        except InputError as error:
+            readings[index] = Reading(line.source, error=str(error))
+    usable = list(prepared)
+    for position, frames in run_networks(predictors, list(prepared.values())):
+        index = usable[position]
+        reading = readings[index] = decode(frames, lines[index].source)
+        if reading.error:
+            reading.error = f"{reading.source}: {reading.error}"
+    return [readings[index] for index in range(len(lines))]
+
+
+def prepare(predictors: Sequence[Predictor], line: Line) -> list[PreparedLine]:
+    """The line as each model wants it."""
+    pixels = line.image()
+    try:
+        return [predictor.parts.preprocessing.prepare(pixels) for predictor in predictors]
+    except InputError as error:
+        raise InputError(f"{line.source}: {error}") from error
+
+
+def run_networks(
+    predictors: Sequence[Predictor], lines: Sequence[Sequence[PreparedLine]], threads: Threads | None = None
+) -> Iterator[tuple[int, Sequence[Frames]]]:
+    """Each line's index and its frames from each model, in no set order and valid until the next."""
+    for batch in cut_batches([versions[0] for versions in lines]):
+        with contextlib.ExitStack() as stack:
+            frames = [
+                stack.enter_context(predictor.frames([lines[index][model] for index in batch], threads))
+                for model, predictor in enumerate(predictors)
+            ]
+            yield from zip(batch, zip(*frames, strict=True), strict=True)

@@ -1,0 +1,182 @@
+"""What `lstmnet.load` returns."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import tee
+from typing import Any, TypeAlias, TypeVar, overload
+
+import numpy as np
+from PIL import Image
+
+from lstmnet.decoding import Decoder, DecodingOptions, Ensemble, Frames, Reading
+from lstmnet.errors import InputError
+from lstmnet.formats.files import read_model, write_model
+from lstmnet.formats.parts import ModelParts
+from lstmnet.lines.images import Picture
+from lstmnet.lines.line import Line
+from lstmnet.lines.preprocessing import PreparedLine
+from lstmnet.network import Loss
+from lstmnet.recognizer.batches import Predictor
+from lstmnet.recognizer.given import as_lines
+from lstmnet.recognizer.pipeline import in_chunks, prepare, read_lines, run_networks
+from lstmnet.threads import Threads
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Result = TypeVar("Result")
+
+_log = logging.getLogger("lstmnet")
+
+
+def load(path: FilePath, *others: FilePath) -> Recognizer:
+    """Load a .safetensors or .traineddata model. Several models read each line together."""
+    return Recognizer(*map(read_model, (path, *others)))
+
+
+class Recognizer:
+    """Reads text lines. Any number of threads may use one recognizer.
+
+    `options` are those of `DecodingOptions`: `greedy`, `allow`, `pattern` and `words`.
+    """
+
+    def __init__(self, parts: ModelParts, *others: ModelParts) -> None:
+        self.parts = parts
+        self.others = others
+        self._predictors = [Predictor(each) for each in (parts, *others)]
+        self._latest: tuple[DecodingOptions, Ensemble] | None = None
+
+    def __repr__(self) -> str:
+        return f"Recognizer({', '.join(repr(each.network.spec) for each in (self.parts, *self.others))})"
+
+    def __reduce__(self) -> tuple[type, tuple[ModelParts, ...]]:
+        return Recognizer, (self.parts, *self.others)  # Scratch memory is not worth sending to a process.
+
+    @overload
+    def recognize(self, images: Picture, *, threads: int | None = None, **options: Any) -> Reading: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def recognize(
+        self, images: Iterable[Picture], *, threads: int | None = None, **options: Any
+    ) -> list[Reading]: ...
+
+    def recognize(self, images: Any, *, threads: int | None = None, **options: Any) -> Any:
+        """Read one line image, or each of many: paths, Pillow images or arrays.
+
+        One unreadable image raises InputError. Among many, it gives an empty reading with an `error`.
+        """
+        decoding = DecodingOptions(**options)
+        if isinstance(images, str | os.PathLike | Image.Image | np.ndarray):
+            return self._read_one(images, self._decoder(decoding).decode, threads)
+        with Threads(threads) as pool:
+            return [reading for _, reading in reported(self.stream(as_lines(images), pool, decoding))]
+
+    def recognize_files(
+        self, *paths: FilePath, threads: int | None = None, **options: Any
+    ) -> Iterator[Reading]:
+        """Read every line in files, folders, pages and lists, holding only a few at a time."""
+        from lstmnet.lines.sources import find_lines
+
+        with Threads(threads) as pool:
+            results = self.stream(find_lines(paths, transcribed=False), pool, DecodingOptions(**options))
+            yield from (reading for _, reading in reported(results))
+
+    def best(self, image: Picture, n: int, **options: Any) -> list[Reading]:
+        """Up to `n` different readings of one line, the likeliest first."""
+        decoder = self._decoder(DecodingOptions(**options))
+        return self._read_one(image, lambda frames, source: decoder.best(frames, n, source))
+
+    def align(self, image: Picture, text: str) -> Reading:
+        """Where in the image each character of a known `text` lies, according to the first model."""
+        decoder = _decoder(self.parts, DecodingOptions(greedy=True))
+        return self._read_one(image, lambda frames, source: decoder.align(frames[0], text, source))
+
+    def to_int8(self) -> Recognizer:
+        """The same model with 8-bit weights, which is smaller and faster."""
+        models = (self.parts, *self.others)
+        return Recognizer(*(replace(each, network=each.network.to_int8()) for each in models))
+
+    def save(self, path: FilePath) -> None:
+        """Write a .safetensors, .traineddata or .onnx file."""
+        if self.others:
+            raise InputError(
+                f"{path}: a file holds one model, not {1 + len(self.others)}; save each by itself"
+            )
+        write_model(self.parts, path)
+
+    def stream(
+        self, lines: Iterable[Line], threads: Threads, options: DecodingOptions
+    ) -> Iterator[tuple[Line, Reading]]:
+        """Each line with its reading, in order."""
+        lines, to_read = tee(lines)
+        read = partial(read_lines, self._predictors, self._decoder(options).decode)
+        return zip(lines, in_chunks(read, to_read, threads), strict=True)
+
+    def read_prepared(
+        self, prepared: Sequence[PreparedLine], threads: Threads, options: DecodingOptions
+    ) -> list[Reading]:
+        """Read lines that the model's preprocessing has already been applied to."""
+        decoder = self._decoder(options)
+        return self._map_frames(lambda frames: decoder.decode(frames, ""), prepared, threads)
+
+    def frames(self, prepared: Sequence[PreparedLine], threads: Threads) -> list[Frames]:
+        """The network's output for each line."""
+
+        def keep(frames: Sequence[Frames]) -> Frames:
+            return replace(frames[0], probabilities=frames[0].probabilities.copy())
+
+        return self._map_frames(keep, prepared, threads)
+
+    def _map_frames(
+        self, use: Callable[[Sequence[Frames]], Result], prepared: Sequence[PreparedLine], threads: Threads
+    ) -> list[Result]:
+        def work(chunk: Sequence[PreparedLine]) -> list[Result]:
+            outputs = run_networks(self._predictors, [[line] for line in chunk])
+            results = {index: use(frames) for index, frames in outputs}
+            return [results[index] for index in range(len(chunk))]
+
+        return list(in_chunks(work, prepared, threads))
+
+    def _read_one(
+        self, image: Picture, use: Callable[[Sequence[Frames], str], Result], threads: int | None = None
+    ) -> Result:
+        [line] = as_lines([image])
+        with Threads(threads) as pool:
+            outputs = run_networks(self._predictors, [prepare(self._predictors, line)], pool)
+            [result] = (use(frames, line.source) for _, frames in outputs)
+        return result
+
+    def _decoder(self, options: DecodingOptions) -> Ensemble:
+        """Kept between calls, as compiling constraints takes far longer than reading a line."""
+        options = replace(options, words=options.entries())
+        latest = self._latest
+        if latest is None or latest[0] != options:
+            decoders = [_decoder(each, options) for each in (self.parts, *self.others)]
+            self._latest = latest = options, (Ensemble if self.others else _Alone)(decoders)
+        return latest[1]
+
+
+class _Alone(Ensemble):
+    """A single model has no opinions to weigh."""
+
+    def decode(self, frames: Sequence[Frames], source: str = "") -> Reading:
+        return self.decoders[0].decode(frames[0], source)
+
+    def best(self, frames: Sequence[Frames], n: int, source: str = "") -> list[Reading]:
+        return self.decoders[0].best(frames[0], n, source)
+
+
+def reported(results: Iterable[tuple[Line, Reading]]) -> Iterator[tuple[Line, Reading]]:
+    """Pass `results` on, and log those that failed."""
+    for line, reading in results:
+        if reading.error:
+            _log.warning(reading.error)
+        yield line, reading
+
+
+def _decoder(parts: ModelParts, options: DecodingOptions) -> Decoder:
+    one_step_a_character = parts.network.loss in (Loss.SOFTMAX, Loss.LOGISTIC)
+    return Decoder(parts.alphabet, parts.language, options, ctc=not one_step_a_character)
