@@ -1,0 +1,115 @@
+"""Rendering the lines of a text file as ground truth."""
+
+import io
+import logging
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tqdm import tqdm
+
+from lstmnet.errors import InputError
+from lstmnet.lines.bidi import mostly_right_to_left, runs_right_to_left
+from lstmnet.lines.files import LINE_BREAK, MAX_LIST_BYTES, Unusable, normalized, read_text
+from lstmnet.lines.folders import TRANSCRIPTION, fold
+from lstmnet.lines.fonts import Font
+from lstmnet.storage import require_writable, write_atomically
+from lstmnet.threads import Threads
+
+MAX_LINE_LENGTH = 2000
+LOGGED_SKIPS = 20
+
+# Soft hyphens, zero-width spaces, word joiners and byte order marks change nothing in an image.
+_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
+
+logger = logging.getLogger("lstmnet")
+
+
+@dataclass(frozen=True)
+class Synthesis:
+    pairs: int
+    skipped: list[str]  # "file:line: cause; fix", for each line and font that made no pair.
+
+
+def synthesize(
+    text: str | os.PathLike[str],
+    folder: str | os.PathLike[str],
+    fonts: Sequence[str | os.PathLike[str]] = (),
+    threads: int | None = None,
+) -> Synthesis:
+    """Write an image and a transcription into `folder` for each line of the file `text` in each font."""
+    text, folder = Path(text), Path(folder)
+    lines = _read_lines(text)
+    faces = _by_name([Font(Path(path)) for path in dict.fromkeys(fonts)] or [Font()])
+    right_to_left = mostly_right_to_left(lines.values())
+    digits = max(4, len(str(max(lines))))
+    prefix = text.stem.lstrip(".")  # Hidden files would not be read back.
+    jobs = {
+        f"{prefix}_{number:0{digits}}_{name}": (number, faces[name]) for number in lines for name in faces
+    }
+    _refuse_to_overwrite(folder, list(jobs))
+
+    def render(stem: str) -> str | None:
+        number, font = jobs[stem]
+        line, png = lines[number], io.BytesIO()
+        try:
+            if len(line) > MAX_LINE_LENGTH:
+                raise Unusable(f"is longer than the limit of {MAX_LINE_LENGTH:,} characters; break it up")
+            font.draw(line, runs_right_to_left(line, right_to_left)).save(png, "PNG")
+        except Unusable as problem:
+            return f"{text}:{number}: {problem}"
+        write_atomically(folder / f"{stem}.png", png.getvalue())
+        write_atomically(folder / f"{stem}{TRANSCRIPTION}", f"{line}\n".encode())
+        return None
+
+    with Threads(threads) as pool:
+        outcomes = tqdm(pool.stream(render, jobs), total=len(jobs), unit=" lines", leave=False, disable=None)
+        skipped = [problem for problem in outcomes if problem]
+    if len(skipped) == len(jobs):
+        raise InputError(f"{skipped[0]} (no line could be rendered)")
+    _report(skipped)
+    return Synthesis(len(jobs) - len(skipped), skipped)
+
+
+def _read_lines(path: Path) -> dict[int, str]:
+    """The lines that hold text, by number, with single spaces: an image cannot show any other kind."""
+    try:
+        content = _INVISIBLE.sub("", read_text(str(path), MAX_LIST_BYTES))
+    except Unusable as problem:
+        raise InputError(f"{path}: {problem}") from problem
+    tidied = (normalized(" ".join(line.split())) for line in LINE_BREAK.split(content))
+    lines = {number: line for number, line in enumerate(tidied, 1) if line}
+    if not lines:
+        raise InputError(f"{path}: holds no text; put the text of one image on each line")
+    return lines
+
+
+def _by_name(fonts: list[Font]) -> dict[str, Font]:
+    """The fonts under names that differ even where a file system ignores case."""
+    names = [re.sub(r"[^\w-]", "-", font.name) for font in fonts]
+    if len(set(map(fold, names))) < len(names):
+        names = [f"{index}-{name}" for index, name in enumerate(names, 1)]
+    return dict(zip(names, fonts, strict=True))
+
+
+def _refuse_to_overwrite(folder: Path, stems: list[str]) -> None:
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise InputError(f"{folder}: is not a folder; give -o the name of a folder")
+    require_writable(folder / f"{stems[0]}.png")
+    wanted = {fold(stem + suffix) for stem in stems for suffix in (".png", TRANSCRIPTION)}
+    if taken := [path for path in folder.iterdir() if fold(path.name) in wanted]:
+        raise InputError(f"{min(taken)}: exists and would be replaced; give -o another folder")
+
+
+def _report(skipped: list[str]) -> None:
+    """Log each cause once, at its first line."""
+    causes = [re.split(r":\d+: ", message)[-1] for message in skipped]
+    first = dict(zip(causes[::-1], skipped[::-1], strict=True))
+    counts = Counter(causes)
+    for cause, count in counts.most_common(LOGGED_SKIPS):
+        logger.warning("Skipped %s%s", first[cause], f" (and {count - 1:,} more lines)" if count > 1 else "")
+    if len(counts) > LOGGED_SKIPS:
+        logger.warning("Lines were skipped for %d more such causes.", len(counts) - LOGGED_SKIPS)
