@@ -3,6 +3,8 @@
 Paths are strings here, because folders can hold a million files.
 """
 
+# ruff: noqa: PTH
+
 import contextlib
 import os
 import unicodedata

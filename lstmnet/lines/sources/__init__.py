@@ -3,25 +3,29 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from lstmnet.lines.folders import TRANSCRIPTION, Folders, split_suffix
-from lstmnet.lines.images import IMAGE_SUFFIXES
+from lstmnet.errors import InputError
 from lstmnet.lines.line import Line
-from lstmnet.lines.sources.pairs import Partners, image_lines, transcribed_lines
+from lstmnet.lines.sources.finder import Finder
+from lstmnet.lines.sources.survey import Survey
+
+__all__ = ["find_lines"]
 
 
 def find_lines(paths: Iterable[str | os.PathLike[str]], *, transcribed: bool) -> Iterator[Line]:
-    folders = Folders()
-    for path in map(os.fspath, paths):
-        is_folder = os.path.isdir(path)
-        for listing in folders.walk(path) if is_folder else [folders.listing(os.path.dirname(path))]:
-            partners = Partners(listing, not transcribed)
-            for name in listing.files if is_folder else [os.path.basename(path)]:
-                stem, suffix = split_suffix(name)
-                if suffix not in IMAGE_SUFFIXES:
-                    continue
-                if not transcribed:
-                    yield from image_lines(listing.prefix + name)
-                elif text := partners.find(stem, TRANSCRIPTION):
-                    yield from transcribed_lines(listing.prefix + name, text)
-                else:
-                    yield Line(listing.prefix + name, None, f"has no transcription; put it in {stem}.gt.txt")
+    """The lines of each path in turn; those of a folder and its subfolders in name order.
+
+    With `transcribed`, every line has a text or a problem. Nothing that looks like a line is left out
+    in silence: what cannot be read comes as a line with a problem.
+    """
+    survey = Survey(paths)
+    finder = Finder(survey, transcribed)
+    if transcribed and (missing := [path for path in survey.paths if not os.path.exists(path)]):  # noqa: PTH110
+        raise InputError(f"{missing[0]}: does not exist; check its name")
+    found = bool(survey.pages)
+    for path in survey.paths:
+        for line in finder.lines(path):
+            found = True
+            yield line
+    if survey.paths and not found:
+        fix = "give line images, PAGE or ALTO files, or the name of a TSV or CSV list"
+        raise InputError(f"{survey.paths[0]}: holds no lines; {fix}")

@@ -19,7 +19,7 @@ from lstmnet.lines.images import IMAGE_SUFFIXES, decode, open_image, page_number
 from lstmnet.lines.line import Line
 from lstmnet.lines.sharing import Shared
 
-BOXES, LSTMF = ".box", ".lstmf"
+IMAGE, BOXES, LSTMF = "image", ".box", ".lstmf"
 _VERSIONS = {".nrm": 1, ".bin": 2, ".raw": 3}  # Of one line, best first. A plain name is better still.
 _IMAGE_RANKS = {suffix: rank for rank, suffix in enumerate(IMAGE_SUFFIXES)}
 _TIFF_SUFFIXES = (".tif", ".tiff")
@@ -47,20 +47,20 @@ class Partners:
                     self._images[stem] = min(rival, name, key=_rank)
             elif suffix in self._names:
                 self._names[suffix].setdefault(without_version(stem), name)
-        self._names["image"] = self._images
+        self._names[IMAGE] = self._images
 
     def is_best(self, image: str, stem: str) -> bool:
         best = self._images.get(without_version(stem), image)
         return best == image or (self._every_format and stem == without_version(stem))
 
     def find(self, stem: str, kind: str) -> str | None:
-        """The path of the partner with the suffix `kind`, or of the "image"."""
+        """The path of the partner with the suffix `kind`, or of the IMAGE."""
         names, stem = self._names[kind], without_version(stem)
         name = names.get(stem)
         if name is None and names:
             if kind not in self._loose:
                 # Where a.png has a.gt.txt, neither is the partner of A.png or A.gt.txt.
-                taken = self._names[TRANSCRIPTION if kind == "image" else "image"]
+                taken = self._names[TRANSCRIPTION if kind == IMAGE else IMAGE]
                 self._loose[kind] = {fold(key): name for key, name in names.items() if key not in taken}
             name = self._loose[kind].get(fold(stem))
         return name and self._listing.prefix + name

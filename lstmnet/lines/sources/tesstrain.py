@@ -1,0 +1,163 @@
+"""Tesseract's training files: .box, .lstmf, and lists of .lstmf files."""
+
+import io
+import re
+import struct
+from collections.abc import Iterator
+from itertools import groupby
+from typing import BinaryIO
+
+import numpy as np
+
+from lstmnet.lines.bidi import logical_order, mostly_right_to_left
+from lstmnet.lines.files import (
+    LINE_BREAK,
+    MAX_IMAGE_BYTES,
+    MAX_TRANSCRIPTION_BYTES,
+    Unusable,
+    decode_text,
+    normalized,
+    read_text,
+    unreadable,
+)
+from lstmnet.lines.images import decode, open_image
+from lstmnet.lines.line import Line
+from lstmnet.lines.pages.page import Header, Page, Region, rectangle
+
+_NUMBERS = r"[ \t]+(-?\d{1,7})[ \t]+(-?\d{1,7})[ \t]+(-?\d{1,7})[ \t]+(-?\d{1,7})(?:[ \t]+(\d{1,7}))?"
+_BOX = re.compile(rf"(\s|\S+){_NUMBERS}[ \t]*(?:#(.*))?")
+_BOX_PADDING = 4  # Pixels around the boxes of a line, as Tesseract cuts it.
+
+
+def box_lines(path: str, image: str, transcribed: bool) -> list[Line]:
+    """The lines that the box file `path` marks on `image`."""
+    try:
+        marked = list(_marked_lines(read_text(path, MAX_TRANSCRIPTION_BYTES)))
+    except Unusable as problem:
+        return [Line(path, problem=str(problem), paths=(image, path))]
+    texts = _in_logical_order([text for _, text, _ in marked])
+    lines: list[Line] = []
+    for frame, positions in groupby(range(len(marked)), lambda position: marked[position][0]):
+        page = Page(path, Header("box"), image, frame)
+        regions = [Region(str(index + 1), index, texts[index], marked[index][2]) for index in positions]
+        lines += page.lines(regions, transcribed)
+    return lines
+
+
+def _marked_lines(content: str) -> Iterator[tuple[int, str, np.ndarray]]:
+    """The page number, the visual text and the outline of each line, with y pointing up."""
+    texts: list[str] = []
+    boxes: list[list[int]] = []
+    is_for_lines = False
+    rows = [(number, row) for number, row in enumerate(LINE_BREAK.split(content), 1) if row.strip()]
+    for number, row in rows:
+        if not (match := _BOX.fullmatch(row)):
+            raise Unusable(f"line {number} is not a box; write 'TEXT left bottom right top page'")
+        symbol, *numbers = match.groups("0")[:6]
+        is_for_lines |= symbol in ("\t", "WordStr")
+        if symbol != "\t":
+            texts.append(match[7] or "" if symbol == "WordStr" else symbol)
+            boxes.append([int(each) for each in numbers])
+        if texts and is_for_lines and (symbol == "\t" or number == rows[-1][0]):
+            left, bottom, right, top, page = zip(*boxes, strict=True)
+            pad = _BOX_PADDING
+            yield (
+                page[0],
+                "".join(texts),
+                rectangle(min(left) - pad, min(bottom) - pad, max(right) + pad, max(top) + pad),
+            )
+            texts, boxes = [], []
+    if not is_for_lines:
+        raise Unusable(
+            "marks no text lines; end each with a box whose text is a tab, as for Tesseract 4 and 5"
+        )
+
+
+class _StoredLine(Line):
+    """A line whose PNG lies inside an .lstmf file."""
+
+    __slots__ = ("length", "offset")
+    length: int
+    offset: int
+
+    def _pixels(self) -> np.ndarray:
+        try:
+            with open(self.paths[0], "rb") as file:  # noqa: PTH123
+                file.seek(self.offset)
+                return decode(open_image(file.read(self.length)))
+        except OSError as error:
+            raise unreadable(error) from error
+
+
+def lstmf_lines(path: str) -> list[Line]:
+    try:
+        with open(path, "rb") as file:  # noqa: PTH123
+            records = list(_Records(file))
+    except OSError as error:
+        return [Line(path, problem=str(unreadable(error)))]
+    except Unusable as problem:
+        return [Line(path, problem=str(problem))]
+    lines: list[Line] = []
+    texts = _in_logical_order([text for _, _, text in records])
+    for number, ((offset, length, _), text) in enumerate(zip(records, texts, strict=True), 1):
+        line = _StoredLine(f"{path}#{number}" if len(records) > 1 else path, text, None, (path,))
+        line.offset, line.length = offset, length
+        lines.append(line)
+    return lines or [
+        Line(path, problem="holds no lines; make it again, or give the images and texts instead")
+    ]
+
+
+class _Records:
+    """The offset and length of the image, and the text, of each line in an .lstmf file."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+
+    def __iter__(self) -> Iterator[tuple[int, int, str]]:
+        for _ in range(self._count()):
+            if self._take(1) != b"\1":
+                raise self._damaged()
+            self._skip(self._count() + 4)  # The image's name and page.
+            length = self._count(MAX_IMAGE_BYTES)
+            offset = self._skip(length)
+            self._skip(self._count())  # The language.
+            text = decode_text(self._take(self._count(MAX_TRANSCRIPTION_BYTES)))
+            self._skip(8 * self._count())  # The boxes, then their texts.
+            for _ in range(self._count()):
+                self._skip(self._count())
+            self._skip(1)  # Whether the line was vertical. Its image is stored level.
+            yield offset, length, text
+
+    def _count(self, limit: int = 10**7) -> int:
+        (count,) = struct.unpack("<I", self._take(4))
+        if count > limit:
+            raise self._damaged()
+        return int(count)
+
+    def _take(self, length: int) -> bytes:
+        if len(content := self._file.read(length)) < length:
+            raise self._damaged()
+        return content
+
+    def _skip(self, length: int) -> int:
+        end = self._file.seek(length, io.SEEK_CUR)
+        if end > self._size:
+            raise self._damaged()
+        return end - length
+
+    @staticmethod
+    def _damaged() -> Unusable:
+        return Unusable(
+            "is cut short or is no .lstmf file; make it again, or give the images and texts instead"
+        )
+
+
+def _in_logical_order(visual_texts: list[str]) -> list[str]:
+    right_to_left = mostly_right_to_left(visual_texts)
+    return [
+        normalized("".join(text[index] for index in logical_order(text, right_to_left)))
+        for text in visual_texts
+    ]
