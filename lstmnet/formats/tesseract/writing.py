@@ -1,0 +1,62 @@
+"""Writing .traineddata files."""
+
+import logging
+import re
+from pathlib import Path
+
+from lstmnet.errors import InputError
+from lstmnet.formats.parts import ModelParts
+from lstmnet.formats.tesseract.binary import pack, pack_string
+from lstmnet.formats.tesseract.container import (
+    DICTIONARIES,
+    IS_INT8,
+    OUR_VERSIONS,
+    USES_RECODER,
+    join_components,
+)
+from lstmnet.formats.tesseract.dawg import write_dawg
+from lstmnet.formats.tesseract.exporting import export_network
+from lstmnet.formats.tesseract.tree import LEARNING_RATE, write_tree
+from lstmnet.formats.tesseract.unicharset import unichar_ids, write_recoder, write_unicharset
+from lstmnet.storage import write_atomically
+
+_ADAM_BETA, _MOMENTUM = 0.999, 0.5  # lstmtraining's defaults.
+# Settings that load another language's model, or the legacy engine that the file no longer has.
+_FOREIGN_SETTINGS = re.compile(rb"(?m)^(tessedit_load_sublangs\s|tessedit_ocr_engine_mode\s+[02]).*\n?")
+# Stock `hin` forbids the digit 1, which a model trained further may well have learned.
+_BLACKLIST = re.compile(rb"(?m)^tessedit_char_blacklist\s.*\n?")
+
+
+def write_traineddata(parts: ModelParts, path: Path) -> None:
+    try:
+        content = join_components(_components(parts))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    write_atomically(path, content)
+    if width := parts.preprocessing.width:
+        size = f"{width} x {parts.preprocessing.height}"
+        logging.getLogger("lstmnet").warning(
+            f"{path}: Tesseract does not stretch images; give it {size} pixels"
+        )
+
+
+def _components(parts: ModelParts) -> dict[str, bytes]:
+    network, alphabet = parts.network, parts.alphabet
+    if parts.preprocessing.rotation:
+        raise InputError("the model rotates its lines, which Tesseract would not; train on rotated images")
+    flags = USES_RECODER | (IS_INT8 if network.is_int8 else 0)
+    lstm = (
+        write_tree(export_network(network, parts.preprocessing.height))
+        + pack_string(network.spec)
+        + pack("4i3f", flags, 0, 0, alphabet.blank, _ADAM_BETA, LEARNING_RATE, _MOMENTUM)
+    )
+    config = _FOREIGN_SETTINGS.sub(b"", parts.tesseract.get("config", b""))
+    graphs = {name: getattr(parts.language.dictionaries, field) for field, name in DICTIONARIES.items()}
+    return {
+        "config": _BLACKLIST.sub(b"", config) if parts.history else config,
+        "lstm": lstm,
+        "lstm-unicharset": write_unicharset(alphabet, parts.tesseract.get("lstm-unicharset", b"")),
+        "lstm-recoder": write_recoder(alphabet),
+        "version": OUR_VERSIONS[alphabet.right_to_left],
+        **{name: write_dawg(graph, unichar_ids(alphabet)) for name, graph in graphs.items() if graph},
+    }
