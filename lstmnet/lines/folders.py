@@ -3,7 +3,7 @@
 Paths are strings here, because folders can hold a million files.
 """
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH110, PTH113, PTH118
 
 import contextlib
 import os

@@ -21,12 +21,19 @@ class Shared(Generic[Value]):
     def __init__(self, load: Callable[[], Value]) -> None:
         self.users = 0
         self._load = load
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._served: set[int] = set()
         self._value: Value | None = None
         self._problem: str | None = None
 
     def get(self, user: int) -> Value:
+        with self._lock:
+            value = self.peek()
+            self._keep(value, user)
+            return value
+
+    def peek(self) -> Value:
+        """The value, without keeping it."""
         with self._lock:
             if self._problem:
                 raise Unusable(self._problem)
@@ -36,7 +43,6 @@ class Shared(Generic[Value]):
                 except Unusable as problem:
                     self._problem = str(problem)
                     raise
-            self._keep(value, user)
             return value
 
     def _keep(self, value: Value, user: int) -> None:

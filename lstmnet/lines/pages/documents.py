@@ -1,7 +1,5 @@
 """Opening PAGE and ALTO files, and finding their images."""
 
-# ruff: noqa: PTH - Paths are strings, as in `folders`.
-
 import os
 from types import ModuleType
 from urllib.parse import unquote
@@ -69,7 +67,7 @@ def _start(path: str) -> Element | None:
 
 
 def _find_image(path: str, written: str, folders: Folders) -> str | None:
-    """Try the name as written; then its stem and the XML's own with any suffix, beside it and one folder up."""
+    """Try the name as written; then its stem and the XML's own, beside the XML and one folder up."""
     beside, own_name = os.path.split(path)
     places = (beside, parent_of(beside))
     name = written.replace("\\", "/").rpartition("/")[2]

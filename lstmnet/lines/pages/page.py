@@ -62,6 +62,11 @@ class Page:
         self.pixels.users += sum(not line.problem for line in lines)
         return lines
 
+    def measure(self) -> None:
+        """Set `size` and `scale`, if no line has been cut yet."""
+        if self.size == (0, 0):
+            self.pixels.peek()
+
     def _decode(self) -> np.ndarray:
         try:
             image = open_image(read_bytes(self.paths[0], MAX_IMAGE_BYTES))
@@ -69,18 +74,18 @@ class Page:
             stated = self.header.size
             if stated and not _alike(stated, pixels.shape[1::-1]) and _alike(stated, image.size):
                 pixels = decode(image, limit=MAX_PAGE_PIXELS, upright=False)  # Its editor ignored EXIF.
-            self.size = pixels.shape[1], pixels.shape[0]
-            self.scale = self._scale(image.info.get("dpi", (0, 0)))
+            size = pixels.shape[1], pixels.shape[0]
+            self.scale, self.size = self._scale(size, image.info.get("dpi", (0, 0))), size
         except Unusable as problem:
             raise Unusable(f"its image {self.image} {problem}") from problem
         return pixels
 
-    def _scale(self, dots_per_inch: tuple[float, float]) -> np.ndarray:
+    def _scale(self, size: tuple[int, int], dots_per_inch: tuple[float, float]) -> np.ndarray:
         stated, units_per_inch = self.header.size, self.header.units_per_inch
-        if stated and _alike(stated, self.size):
-            return np.divide(self.size, stated)
+        if stated and _alike(stated, size):
+            return np.divide(size, stated)
         if stated:
-            sizes = "is {} x {} but the page is {:g} x {:g}".format(*self.size, *stated)
+            sizes = "is {} x {} but the page is {:g} x {:g}".format(*size, *stated)
             raise Unusable(f"{sizes}; use the image on which the lines were drawn, or a scaled copy")
         if units_per_inch is None:
             return np.ones(2)
@@ -106,14 +111,19 @@ class PageLine(Line):
         self.region = region
 
     def strip(self) -> "Strip":
-        """Only for a line whose page has been decoded."""
         from lstmnet.lines.pages.strip import Strip
 
-        outline, baseline, scale = self.region.outline, self.region.baseline, self.page.scale
-        assert outline is not None  # A region without one has a problem.
-        if self.page.header.format == "box":  # Its y points up.
-            outline = outline * (1, -1) + (0, self.page.size[1])
-        return Strip(outline * scale, None if baseline is None else baseline * scale, self.page.size)
+        return Strip(*self.geometry(), self.page.size)
+
+    def geometry(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """The outline and the baseline, in the pixels of the page."""
+        outline, baseline, page = self.region.outline, self.region.baseline, self.page
+        if outline is None:
+            raise Unusable(self.problem)
+        page.measure()
+        if page.header.format == "box":  # Its y points up.
+            outline = outline * (1, -1) + (0, page.size[1])
+        return outline * page.scale, None if baseline is None else baseline * page.scale
 
     def _pixels(self) -> np.ndarray:
         page = self.page.pixels.get(self.region.position)

@@ -61,8 +61,14 @@ class Strip:
         fill_outside(self._spans, paper.astype(np.uint8), line)
         return line.reshape(self.height, self.width, *page.shape[2:])
 
-    def corners(self, left: int, right: int) -> np.ndarray:
-        """(4, 2): the page's points around columns left <= x < right, clockwise from the top left."""
+    def corners(self, left: int, right: int, rotation: int = 0) -> np.ndarray:
+        """(4, 2): the page's points around columns left <= x < right of the line, turned anticlockwise."""
+        length = self.height if rotation % 180 else self.width
+        if rotation % 360 >= 180:
+            left, right = length - right, length - left
+        if rotation % 180:
+            columns = np.array([0, self.width, self.width, 0])
+            return self._to_page(columns, np.array([left, left, right, right]).clip(0, length))
         left = min(max(left, 0), self.width - 1)
         right = min(max(right, left + 1), self.width)
         spans = self._spans[left:right] + self._slide[left:right, None]

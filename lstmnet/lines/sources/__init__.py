@@ -1,5 +1,6 @@
 """Finding the lines in the files and folders that a user names."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator
 
@@ -21,6 +22,9 @@ def find_lines(paths: Iterable[str | os.PathLike[str]], *, transcribed: bool) ->
     finder = Finder(survey, transcribed)
     if transcribed and (missing := [path for path in survey.paths if not os.path.exists(path)]):  # noqa: PTH110
         raise InputError(f"{missing[0]}: does not exist; check its name")
+    if survey.repeats:
+        message = "Pages that are there as both PAGE and ALTO are read once. Left out: %d, such as %s"
+        logging.getLogger("lstmnet").info(message, len(survey.repeats), min(survey.repeats))
     found = bool(survey.pages)
     for path in survey.paths:
         for line in finder.lines(path):

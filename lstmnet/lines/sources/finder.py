@@ -1,6 +1,7 @@
 """Which reader each file goes to, and which files are only part of another's lines."""
 
-# ruff: noqa: PTH - Paths are strings, as in `folders`.
+# Paths are strings here, because folders can hold a million files.
+# ruff: noqa: PTH112, PTH113, PTH110
 
 import heapq
 import os
@@ -9,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from lstmnet.lines.folders import TRANSCRIPTION, Listing, split_suffix
 from lstmnet.lines.images import IMAGE_SUFFIXES
 from lstmnet.lines.line import Line
+from lstmnet.lines.sources.lists import listed_lstmf_lines, table_lines
 from lstmnet.lines.sources.pairs import (
     BOXES,
     IMAGE,
@@ -19,7 +21,6 @@ from lstmnet.lines.sources.pairs import (
     without_version,
 )
 from lstmnet.lines.sources.survey import XML, Survey
-from lstmnet.lines.sources.lists import listed_lstmf_lines, table_lines
 from lstmnet.lines.sources.tesstrain import box_lines, lstmf_lines
 
 _TABLES = (".tsv", ".csv", ".tab", ".txt")

@@ -38,7 +38,7 @@ def listed_lstmf_lines(path: str, folders: Folders) -> Iterator[Line]:
 
 
 class _Names:
-    """Names start from the list's folder, the working folder, or a folder above the list, as tesstrain's do."""
+    """Names start from the list's folder, the working folder or, as in tesstrain, one above the list."""
 
     def __init__(self, path: str, folders: Folders) -> None:
         self._folders = folders

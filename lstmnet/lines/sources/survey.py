@@ -1,8 +1,7 @@
 """A first look at the inputs: which pages there are, and so which images are not lines."""
 
-# ruff: noqa: PTH - Paths are strings, as in `folders`.
+# ruff: noqa: PTH100, PTH112, PTH122
 
-import logging
 import os
 from collections.abc import Iterable
 
@@ -20,12 +19,10 @@ class Survey:
         self.folders = Folders()
         self.pages: dict[str, Page] = {}
         self.repeats: set[str] = set()
-        self.walked: set[str] = set()  # The folders that are read.
         named, found = [], []
         for path in self.paths:
             if os.path.isdir(path):
                 for listing in self.folders.walk(path):
-                    self.walked.add(listing.folder)
                     found += [listing.prefix + name for name in listing.files if name[-4:].lower() == XML]
             elif path.lower().endswith(XML):
                 named.append(path)
@@ -56,11 +53,6 @@ class Survey:
                 )
         for path in self.repeats:
             del self.pages[path]
-        if self.repeats:
-            message = (
-                "%d pages are there as both PAGE and ALTO. Each is read once, leaving out %s and the like."
-            )
-            logging.getLogger("lstmnet").info(message, len(self.repeats), min(self.repeats))
 
 
 def _without_suffix(image: str) -> str:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from lstmnet.lines.files import LINE_BREAK, Unusable, normalized
@@ -28,24 +29,25 @@ class Row(NamedTuple):
 def table_rows(content: str, transcribed: bool) -> Iterator[Row]:
     """The rows below any title and header. The image column is known by its suffixes."""
     rows = _cells(content, _delimiter(content))
-    above: list[list[str]] = []
-    for number, cells in rows:
-        if named := [column for column, cell in enumerate(cells) if split_suffix(cell)[1] in IMAGE_SUFFIXES]:
-            break
-        above.append(cells)
-    else:
+    above, first = [], next(rows, None)
+    while first and not (named := [column for column, cell in enumerate(first[1]) if _is_image(cell)]):
+        above.append(first)
+        first = next(rows, None)
+    if first is None:
         raise _no_images()
     image_column = named[0]
-    header = next((cells for cells in reversed(above) if len(cells) > max(1, image_column)), [])
-    text_column = _text_column(header, cells, image_column, number) if transcribed else 0
+    # A row with a mistyped suffix is neither title nor header, and gets reported.
+    mistyped = [row for row in above if _FILE_NAME.search("".join(row[1][image_column : image_column + 1]))]
+    headers = [cells for number, cells in above if len(cells) > 1 and (number, cells) not in mistyped[-1:]]
+    header = headers[-1] if headers else []
+    text_column = _text_column(header, *first, image_column) if transcribed else 0
     columns = max(len(header), image_column + 1, text_column + 1)
 
-    for number, cells in _cells(content, _delimiter(content)):
+    for number, cells in chain(mistyped, [first], rows):
+        if cells == header:  # Lists that were joined.
+            continue
         cells += [""] * (columns - len(cells))
         image, text, problem = cells[image_column], None, None
-        is_above = above and above.pop() is not None
-        if (is_above and not _FILE_NAME.search(image)) or cells[: len(header)] == header != []:
-            continue
         if transcribed and len(cells) > columns:
             problem = f"has {len(cells)} cells, not {columns}; put a text that holds the delimiter in quotes"
         elif transcribed and LINE_BREAK.search(cells[text_column]):
@@ -53,6 +55,10 @@ def table_rows(content: str, transcribed: bool) -> Iterator[Row]:
         elif transcribed:
             text = normalized(cells[text_column])
         yield Row(number, image, text, problem if image else "names no image; fill it in or delete the row")
+
+
+def _is_image(cell: str) -> bool:
+    return split_suffix(cell.strip())[1] in IMAGE_SUFFIXES
 
 
 def _delimiter(content: str) -> str:
@@ -100,22 +106,17 @@ def _saved_by_spreadsheet(content: str, delimiter: str) -> bool:
     if '"' in wrapped.sub("", content):
         return False
     cells = [cell[1:-1] for cell in wrapped.findall(content)]
-    wraps_names = any(split_suffix(cell.strip())[1] in IMAGE_SUFFIXES for cell in cells)
+    wraps_names = any(map(_is_image, cells))
     return wraps_names or all(re.search(rf'[",;{ends}]|^$', cell) for cell in cells)
 
 
-def _text_column(header: list[str], first: list[str], image_column: int, number: int) -> int:
+def _text_column(header: list[str], number: int, first: list[str], image_column: int) -> int:
     headings = [cell.lower().replace("_", " ") for cell in header]
     for heading in _TEXT_HEADINGS:
         if heading in headings and headings.index(heading) != image_column:
             return headings.index(heading)
-    columns = range(max(len(header), len(first)))
-    used = [
-        column
-        for column in columns
-        if column != image_column
-        and any(row[column : column + 1] not in ([], [""]) for row in (header, first))
-    ]
+    filled = {column for row in (header, first) for column, cell in enumerate(row) if cell}
+    used = sorted(filled - {image_column})
     if len(used) > 1:
         fix = (
             "add a header that calls the column of transcriptions 'text', and put texts with commas in quotes"
