@@ -25,10 +25,16 @@ def to_grey(colour: np.ndarray) -> np.ndarray:
 
 
 @jit
-def darkness(plane: np.ndarray, darkest: int, lightest: int) -> float:
-    """The mean of the dark share of the image and that of its outline. A negative gives one minus this."""
+def is_negative(plane: np.ndarray, darkest: int, lightest: int) -> bool:
+    """Whether the ink is lighter than the paper. In doubt it is not, as heavy type is far commoner."""
     rows, columns = plane.shape
     below = _count_below(plane, darkest, lightest)
+    median = _level_at(below, 0.5 * below[256])
+    reach = min(median - darkest, lightest - median) * 3 // 5
+    if reach >= MIN_CONTRAST:  # A middle tone: the ink is the side in strokes, not that of the page's edge.
+        dark, light = _crossings(plane, median - reach), _crossings(plane, median + reach + 1)
+        if max(dark, light) > 3 * min(dark, light):
+            return light > dark
     split, contrast = _best_split(below, len(below) - 1)
     if contrast < MIN_CONTRAST:
         split = (darkest + lightest + 1) // 2 if lightest - darkest >= MIN_CONTRAST else 128
@@ -37,7 +43,9 @@ def darkness(plane: np.ndarray, darkest: int, lightest: int) -> float:
         outline += int(plane[0, x] < split) + int(plane[rows - 1, x] < split)
     for y in range(rows):
         outline += int(plane[y, 0] < split) + int(plane[y, columns - 1] < split)
-    return (below[split] / below[256] + outline / (2 * (rows + columns))) / 2
+    dark_area, dark_outline = below[split] / below[256], outline / (2 * (rows + columns))
+    # Heavy capitals cropped to their ink can have a dark area, and a table cell a dark outline, but not both.
+    return dark_outline > 0.7 and 2 * dark_area + dark_outline > 1.8
 
 
 @jit
@@ -45,13 +53,13 @@ def peel(plane: np.ndarray, darkest: int) -> Box:
     """What remains without the outer rows and columns of one flat tone, other than that of the ink."""
     top, bottom, left, right = 0, plane.shape[0], 0, plane.shape[1]
     while True:  # The darkest pixel is never peeled, so the box never empties.
-        if _is_flat_paper(plane, (top, top + 1, left, right), darkest):
+        if _is_flat_paper(plane[top, left:right], darkest):
             top += 1
-        elif _is_flat_paper(plane, (bottom - 1, bottom, left, right), darkest):
+        elif _is_flat_paper(plane[bottom - 1, left:right], darkest):
             bottom -= 1
-        elif _is_flat_paper(plane, (top, bottom, left, left + 1), darkest):
+        elif _is_flat_paper(plane[top:bottom, left], darkest):
             left += 1
-        elif _is_flat_paper(plane, (top, bottom, right - 1, right), darkest):
+        elif _is_flat_paper(plane[top:bottom, right - 1], darkest):
             right -= 1
         else:
             return top, bottom, left, right
@@ -67,10 +75,13 @@ def levels(plane: np.ndarray, darkest: int, lightest: int) -> tuple[int, int, in
     split, contrast = _best_split(below, len(below) - 1)
     while 0 < contrast < MIN_CONTRAST:  # Much grain can outweigh a little ink: look among the darker levels.
         split, contrast = _best_split(below, split)
+    lower, apart = _best_split(below, split)
+    if apart >= MIN_CONTRAST and 3 * below[split] > below[256] and 3 * below[lower] < below[split]:
+        split = lower  # That was grey paper against a white surround; this is the ink on it.
     paper = _level_at(below, 0.5 * below[split] + 0.5 * below[256])
     if contrast == 0:
         return paper, paper, 0
-    ink = _level_at(below, 0.2 * below[split])
+    ink = _level_at(below, 0.05 * below[split])
     grain = paper - _level_at(below, 0.84 * below[split] + 0.16 * below[256])  # One standard deviation.
     return ink, paper, max(split, paper - max(4 * grain, min((paper - ink) // 2, SURE_CONTRAST)))
 
@@ -140,6 +151,17 @@ def _best_split(below: np.ndarray, end: int) -> tuple[int, float]:
 
 
 @jit
+def _crossings(plane: np.ndarray, level: int) -> int:
+    """How often the rows pass between below `level` and not."""
+    total, limit = 0, np.uint8(level)
+    for y in range(plane.shape[0]):
+        row, after = plane[y], plane[y, 1:]
+        for x in range(len(after)):
+            total += (row[x] < limit) != (after[x] < limit)
+    return total
+
+
+@jit
 def _level_at(below: np.ndarray, rank: float) -> int:
     level = 0
     while below[level + 1] <= rank:
@@ -148,14 +170,11 @@ def _level_at(below: np.ndarray, rank: float) -> int:
 
 
 @jit
-def _is_flat_paper(plane: np.ndarray, box: Box, darkest: int) -> bool:
-    top, bottom, left, right = box
-    tone = plane[top, left]
-    for y in range(top, bottom):
-        for x in range(left, right):
-            if plane[y, x] != tone:
-                return False
-    return tone >= darkest + MIN_CONTRAST
+def _is_flat_paper(pixels: np.ndarray, darkest: int) -> bool:
+    for index in range(1, len(pixels)):
+        if pixels[index] != pixels[0]:
+            return False
+    return pixels[0] >= darkest + MIN_CONTRAST
 
 
 @jit
@@ -163,7 +182,7 @@ def _without_lone_pixels(plane: np.ndarray, threshold: int) -> np.ndarray:
     """1 where a pixel and one of its eight neighbours are ink: (rows, columns + 1), the last column 0."""
     rows, columns = plane.shape
     solid = np.empty((rows, columns + 1), np.uint8)
-    stack = np.empty((1, columns + 2), np.uint8)[0]  # Ink in this row and the two beside it.
+    stack = np.empty(columns + 2, np.uint8)  # Ink in this row and the two beside it.
     stack[0] = stack[columns + 1] = 0
     middle, after, limit = stack[1:], stack[2:], np.uint8(threshold)
     for y in range(rows):

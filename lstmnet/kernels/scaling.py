@@ -13,7 +13,7 @@ def scale(plane: np.ndarray, height: int, width: int = 0) -> np.ndarray:
     rows, columns = plane.shape
     if rows == height and width in (0, columns):
         return plane
-    factor = height / rows
+    factor = float(np.float32(height / rows))  # Its rounding decides the cases at the boundaries.
     if width:
         factor = max(factor, width / columns)
         plane = _resample(
@@ -51,7 +51,7 @@ def _resample(
     lefts, rights = np.empty(width, np.uint32), np.empty(width, np.uint32)
     for x in range(width):
         lefts[x] = min(int(step_x * np.float32(x)), SUBPIXELS * columns - 1)
-        rights[x] = int(step_x * np.float32(x + 1)) if average_x else lefts[x] + SUBPIXELS
+        rights[x] = int(step_x * (x + 1.0)) if average_x else lefts[x] + SUBPIXELS
     # Averaging takes a single pixel for a box that reaches the last row or column.
     inner_width = width
     while average_x and inner_width > 0 and rights[inner_width - 1] // SUBPIXELS >= columns - 1:
@@ -62,7 +62,7 @@ def _resample(
     before = np.empty(columns + 1, np.uint64)  # The sum of the strip left of each column.
     for y in range(height):
         top = min(int(step_y * np.float32(y)), SUBPIXELS * rows - 1)
-        bottom = int(step_y * np.float32(y + 1)) if average_y else top + SUBPIXELS
+        bottom = int(step_y * (y + 1.0)) if average_y else top + SUBPIXELS
         boxes = 0 if average_y and bottom // SUBPIXELS >= rows - 1 else inner_width
         for x in range(columns):
             strip[x] = 0

@@ -59,12 +59,12 @@ class Alphabet:
         """The int32 labels of `text`, leftmost first."""
         pieces = self.split(text)
         ordered = (pieces[index] for index in visual_order(pieces, self.right_to_left))
-        spellings = (self.codes[self._indices[piece]] for piece in ordered if piece not in CONTROLS)
+        spellings = (self.codes[self.indices[piece]] for piece in ordered if piece not in CONTROLS)
         return np.array([code for codes in spellings for code in codes], np.int32)
 
     def split(self, text: str) -> list[str]:
         """Cut `text` into units, in logical order. Direction controls stay, as pieces of their own."""
-        pieces, missing = self._split(text)
+        pieces, missing = self.cut(text)
         if missing:
             name = unicodedata.name(missing[0], "unnamed")
             raise InputError(
@@ -79,7 +79,7 @@ class Alphabet:
         Also returns, for each new class, the old class of its nearest relative, or -1.
         """
         texts = list(texts)
-        new_units = sorted({character for text in texts for character in self._split(text)[1]})
+        new_units = sorted({character for text in texts for character in self.cut(text)[1]})
         new_codes, parents = [], []
         for unit in new_units:
             if codes := self._hangul_codes(unit):
@@ -110,7 +110,7 @@ class Alphabet:
             raise _damaged("a field is missing or of the wrong type") from error
 
     @cached_property
-    def _indices(self) -> dict[str, int]:
+    def indices(self) -> dict[str, int]:
         """The index of each unit that can be a label, under its own spelling and its normal forms."""
         usable = [
             (unit, index)
@@ -123,13 +123,13 @@ class Alphabet:
 
     @cached_property
     def _known(self) -> frozenset[str]:
-        return CONTROLS.union(self._indices)
+        return CONTROLS.union(self.indices)
 
     @cached_property
     def _lengths(self) -> list[int]:
         return sorted({len(piece) for piece in self._known})
 
-    def _split(self, text: str) -> tuple[list[str], list[str]]:
+    def cut(self, text: str) -> tuple[list[str], list[str]]:
         """The pieces of `text`, shortest first as Tesseract cuts them, and the characters left over."""
         text = unicodedata.normalize("NFC", text)
         if self._known.issuperset(text):
@@ -160,7 +160,7 @@ class Alphabet:
 
     def _parent(self, character: str) -> int:
         spellings = (
-            self.codes[self._indices[other]] for other in _relatives(character) if other in self._indices
+            self.codes[self.indices[other]] for other in _relatives(character) if other in self.indices
         )
         return next((codes[0] for codes in spellings if len(codes) == 1), -1)
 

@@ -15,7 +15,7 @@ MARGIN = 4
 MAX_FONT_BYTES = 200 * MEGABYTE
 
 # Sixteen greys look the same as 256, and take half the space.
-_COVERAGE_TO_GREY = [255 - 17 * round(coverage / 17) for coverage in range(256)]
+_COVERAGE_TO_GREY = bytes(255 - 17 * round(coverage / 17) for coverage in range(256))
 _SHAPED = {"R", "AL", "AN", "NSM", "Mn", "Mc", "Cf"}  # Bidirectional classes and general categories.
 
 
@@ -53,7 +53,7 @@ class Font:
             raise Unusable(f"{self._source} is damaged ({error}); give another --font") from error
         if coverage.getbbox() is None:
             raise Unusable(f"leaves no ink in {self._source}; remove the line or give another --font")
-        return coverage.point(_COVERAGE_TO_GREY)
+        return Image.frombytes("L", coverage.size, coverage.tobytes().translate(_COVERAGE_TO_GREY))
 
     def _check(self, text: str) -> None:
         for character in sorted(set(text) - self._characters):

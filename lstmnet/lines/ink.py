@@ -7,12 +7,11 @@ import numpy as np
 from lstmnet.kernels import ink as kernels
 from lstmnet.kernels.ink import MIN_CONTRAST, Box
 
-NEGATIVE_ABOVE = 0.6  # Of `darkness`. Over a half, because heavy type is far commoner than a negative.
 MIN_HEIGHT = 8  # No legible line is lower, in pixels.
 
 # Ink in runs about as long as it is high is a dash or a dot. Its line is taken to be so many times
 # higher, up to a height in pixels that no such mark needs.
-MARK_RUN, MARK_TO_LINE, MAX_MARK_LINE = 0.7, 8, 128
+MARK_RUN, MARK_TO_LINE, MAX_MARK_LINE = 0.6, 8, 128
 
 
 @dataclass(slots=True)
@@ -45,7 +44,7 @@ def find_ink(pixels: np.ndarray) -> Ink:
     pixels = pixels.copy()  # Contiguous and writable, so that each kernel is compiled once.
     grey = kernels.to_grey(pixels.reshape(len(pixels), -1)) if pixels.ndim == 3 else pixels
     darkest, lightest = int(grey.min()), int(grey.max())
-    if kernels.darkness(grey, darkest, lightest) > NEGATIVE_ABOVE:
+    if kernels.is_negative(grey, darkest, lightest):
         pixels, darkest, lightest = ~pixels, 255 - lightest, 255 - darkest
         grey = ~grey if pixels.ndim == 3 else pixels
     planes = [pixels[:, :, channel] for channel in range(3)] if pixels.ndim == 3 else [grey] * 3
@@ -53,9 +52,11 @@ def find_ink(pixels: np.ndarray) -> Ink:
     # Measuring only inside the flat margins is what makes their width irrelevant.
     y, end_y, x, end_x = kernels.peel(grey, darkest)
     core = grey[y:end_y, x:end_x].copy()
-    level, paper, threshold = kernels.levels(core, darkest, int(core.max()))
-    if not threshold and lightest - paper >= MIN_CONTRAST and core.size < grey.size and _is_mark(core, paper):
-        paper, threshold = lightest, (paper + lightest + 1) // 2
+    core_lightest = int(core.max())
+    if core_lightest - darkest < MIN_CONTRAST <= lightest - darkest:  # All of it is ink, as in a clean dash.
+        level, paper, threshold = darkest, lightest, core_lightest + 1
+    else:
+        level, paper, threshold = kernels.levels(core, darkest, core_lightest)
     (top, bottom, left, right), run = kernels.ink_box(core, threshold)
     height = bottom - top
     if run >= MARK_RUN * height:
@@ -63,8 +64,3 @@ def find_ink(pixels: np.ndarray) -> Ink:
     level = min(level, paper - MIN_CONTRAST) if run else paper - 255
     box = (y + top, y + bottom, x + left, x + right)
     return Ink(grey, planes, run > 0, level, paper, box, max(height, MIN_HEIGHT))
-
-
-def _is_mark(core: np.ndarray, level: int) -> bool:
-    """Whether a core without contrast is solid ink, as a clean dash is, rather than empty grey paper."""
-    return level < 128 or int(core.max()) == int(core.min())

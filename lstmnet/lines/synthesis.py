@@ -58,7 +58,7 @@ def synthesize(
         try:
             if len(line) > MAX_LINE_LENGTH:
                 raise Unusable(f"is longer than the limit of {MAX_LINE_LENGTH:,} characters; break it up")
-            font.draw(line, runs_right_to_left(line, right_to_left)).save(png, "PNG")
+            font.draw(line, runs_right_to_left(line, right_to_left)).save(png, "PNG", compress_level=1)
         except Unusable as problem:
             return f"{text}:{number}: {problem}"
         write_atomically(folder / f"{stem}.png", png.getvalue())

@@ -1,0 +1,128 @@
+import shutil
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from PIL import Image, features
+
+from lstmnet.errors import InputError
+from lstmnet.lines.fonts import Font
+from lstmnet.lines.synthesis import MAX_LINE_LENGTH, synthesize
+from tests.cli.running import run
+
+
+def installed(name):
+    path = next(Path("/usr/share/fonts").rglob(name), None)
+    if path is None or not features.check("raqm"):
+        pytest.skip(f"needs {name} and text shaping")
+    return path
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture
+def text(tmp_path):
+    path = tmp_path / "poem.txt"
+    path.write_text("one line\n\nand another\n", "utf-8")
+    return path
+
+
+def test_the_command_writes_a_pair_for_each_line(text, tmp_path):
+    outcome = run("synth", text, "-o", tmp_path / "new" / "pairs")
+    assert (outcome.status, outcome.out) == (0, "")
+    files = contents(tmp_path / "new" / "pairs")
+    assert sorted(files) == [f"poem_000{n}_default{suffix}" for n in (1, 3) for suffix in (".gt.txt", ".png")]
+    assert files["poem_0003_default.gt.txt"] == b"and another\n"
+
+
+def test_neither_threads_nor_the_way_text_was_saved_change_a_byte(text, tmp_path):
+    synthesize(text, tmp_path / "plain", threads=1)
+    text.write_bytes("\ufeff one\t\u00a0line \r\n \r\nand an\u00adother\r\n\r\n".encode())
+    synthesize(text, tmp_path / "untidy", threads=3)
+    assert contents(tmp_path / "plain") == contents(tmp_path / "untidy")
+
+
+def test_lines_that_cannot_be_set_are_skipped_and_reported(text, tmp_path):
+    text.write_text(f"fine\nsnow ☃\n☃ again\n{'a' * (MAX_LINE_LENGTH + 1)}", "utf-8")
+    outcome = run("synth", text, "-o", tmp_path / "out")
+    assert (outcome.status, len(contents(tmp_path / "out"))) == (0, 2)
+    for part in ("poem.txt:2: ", "U+2603", "1 more", "poem.txt:4: is longer", "1 written, 3 skipped"):
+        assert part in outcome.err
+
+
+def test_each_line_is_set_in_each_font_even_of_the_same_name(text, tmp_path):
+    fonts = [shutil.copy(installed("DejaVuSans.ttf"), tmp_path / "a.ttf")]
+    fonts += [shutil.copy(installed("DejaVuSerif.ttf"), tmp_path / "A.otf")]
+    assert synthesize(text, tmp_path / "out", fonts).pairs == 4
+    assert len({path.read_bytes() for path in (tmp_path / "out").glob("*.png")}) == 4
+
+
+def test_nothing_is_written_if_a_file_would_be_replaced(text, tmp_path):
+    (tmp_path / "poem_0003_default.GT.txt").write_text("corrected")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="would be replaced"):
+        synthesize(text, tmp_path)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b" \n", "holds no text"), ("é".encode("latin-1"), "not UTF-8"), ("☃".encode(), "no glyph")],
+)
+def test_unusable_text_is_refused(text, tmp_path, content, cause):
+    text.write_bytes(content)
+    with pytest.raises(InputError, match=rf"poem\.txt.*{cause}"):
+        synthesize(text, tmp_path / "out")
+
+
+def test_bad_paths_are_named(text, tmp_path):
+    with pytest.raises(InputError, match=r"poem\.txt: is not a usable font"):
+        synthesize(text, tmp_path / "out", [text])
+    with pytest.raises(InputError, match=r"none\.ttf: cannot be read"):
+        synthesize(text, tmp_path / "out", [tmp_path / "none.ttf"])
+    with pytest.raises(InputError, match=r"poem\.txt: is not a folder"):
+        synthesize(text, text)
+
+
+@pytest.mark.parametrize(
+    ("font", "language", "line"),
+    [
+        ("NotoNaskhArabic-Regular.ttf", "ara", "ذهب الولد إلى المدرسة"),
+        ("NotoSansDevanagari-Regular.ttf", "hin", "किताब विद्यालय में है"),
+    ],
+)
+def test_tesseract_reads_shaped_scripts_as_they_were_typed(text, tmp_path, font, language, line):
+    if (
+        not shutil.which("tesseract")
+        or language not in subprocess.getoutput("tesseract --list-langs").split()
+    ):
+        pytest.skip(f"needs Tesseract with {language}")
+    text.write_text(line, "utf-8")
+    synthesize(text, tmp_path / "out", [installed(font)])
+    command = ["tesseract", next((tmp_path / "out").glob("*.png")), "-", "-l", language, "--psm", "13"]
+    assert subprocess.run(command, capture_output=True, check=True).stdout.decode().strip() == line
+
+
+def test_without_shaping_a_script_that_needs_it_is_refused(text, tmp_path, monkeypatch):
+    font = installed("DejaVuSans.ttf")
+    monkeypatch.setattr("PIL.ImageFont.core.HAVE_RAQM", False)
+    text.write_text("déjà vu\nسلام", "utf-8")
+    result = synthesize(text, tmp_path / "out", [font])
+    assert result.pairs == 1
+    assert "FriBiDi" in result.skipped[0]
+
+
+def test_the_sample_is_its_text_rendered(sample):
+    parts = {
+        name: (sample.parent / f"{name}.txt").read_text("utf-8").splitlines() for name in ("train", "test")
+    }
+    for name, lines in parts.items():
+        assert [path.read_text("utf-8").strip() for path in sorted(sample.glob(f"{name}/*.gt.txt"))] == lines
+    with Image.open(sample / "test" / "test_0001_default.png") as image:
+        assert image.size == pytest.approx(Font().draw(parts["test"][0], False).size, abs=8)
+    seen = Counter("".join(parts["train"]))
+    assert min(seen[character] for character in "".join(parts["test"])) >= 9
+    assert not set(parts["train"]) & set(parts["test"])
