@@ -12,6 +12,7 @@ from lstmnet.decoding.language import Language
 from lstmnet.decoding.options import DecodingOptions
 from lstmnet.decoding.positions import Placement
 from lstmnet.decoding.reading import Frames, Reading
+from lstmnet.decoding.reordering import frame_orders, plain_orders
 from lstmnet.decoding.search import Search
 from lstmnet.decoding.spelling import gram_symbols, split
 from lstmnet.errors import InputError
@@ -21,6 +22,7 @@ from lstmnet.lines.bidi import logical_order, visual_order
 
 MAX_READINGS = 1000
 MAX_ALIGNMENT_CELLS = 1 << 28  # Frames times codes.
+MAX_REORDERINGS = 6
 UNKNOWN_COST = 1.0  # For a character that a model lacks, it can only say that something stands there.
 
 
@@ -132,17 +134,15 @@ class Decoder:
         It depends on where the left-to-right runs lie, which a constraint may change. So the orders of
         the free reading and of each result are tried, and all results weighed in their true visual order.
         """
-        forward = np.arange(len(probabilities))
-        if not self.ctc:  # Padding stays at the end, wherever the text stops.
-            ends = range(1, len(forward) + 1)
-            waiting = [np.append(forward[:end][::-1], forward[end:]) for end in ends] + [forward]
-        else:
-            waiting = [forward[::-1], forward]
-        free = self._free.best_path(frames)
-        waiting.insert(0, _logical_frames(*free, len(forward), self.ctc))
-        tried, found, budget = set(), {}, len(waiting) + 4
-        for turn, order in enumerate(waiting):
-            if order.tobytes() in tried or turn >= budget:
+        length, waiting = len(probabilities), plain_orders(len(probabilities), self.ctc)
+        free = self._free._search.restrict(frames.probabilities)
+        for _, path in self._free._search.paths(free, 1):
+            texts, marks, _ = self._free._collapse(free, path)
+            waiting[:0] = frame_orders(texts, marks[:, 0], length, self.ctc)
+        found: dict[str, Scored] = {}
+        tried, budget = set(), len(waiting) + MAX_REORDERINGS
+        while waiting and len(tried) < budget:
+            if (order := waiting.pop(0)).tobytes() in tried:
                 continue
             tried.add(order.tobytes())
             reordered = probabilities[order]
@@ -150,24 +150,14 @@ class Decoder:
                 texts, marks, _ = self._collapse(reordered, path)
                 if (text := "".join(texts)) not in found:
                     found[text] = self.weigh(frames, text, source)
+                if count == 1 and found[text].score > math.log(0.5):
+                    return [found[text].reading]
                 if rank == 0:
-                    if count == 1 and turn == 0 and found[text].reading.confidence > 0.5:
-                        return [found[text].reading]
                     centres = order[marks[:, 0].astype(int)] + 0.5
                     visual = np.argsort(centres)
-                    waiting.append(
-                        _logical_frames([texts[i] for i in visual], centres[visual], len(order), self.ctc)
-                    )
+                    waiting += frame_orders([texts[i] for i in visual], centres[visual], length, self.ctc)
         ranked = sorted(found.values(), key=lambda each: -each.score)
         return [each.reading for each in ranked[:count] if each.score > -math.inf]
-
-    def best_path(self, frames: Frames) -> tuple[list[str], np.ndarray]:
-        """The units of the best text in the order of the frames, and their centres."""
-        probabilities = self._search.restrict(frames.probabilities)
-        for _, path in self._search.paths(probabilities, 1):
-            texts, marks, _ = self._collapse(probabilities, path)
-            return texts, marks[:, 0]
-        return [], np.empty(0)
 
     @functools.cached_property
     def _free(self) -> "Decoder":
@@ -205,14 +195,3 @@ def _reading(
 ) -> Reading:
     placement = Placement(texts, marks, order, frames.left, frames.step, frames.source_width)
     return Reading(source, unicodedata.normalize("NFC", placement.text()), confidence, placement)
-
-
-def _logical_frames(visual: Sequence[str], centres: np.ndarray, frames: int, ctc: bool) -> np.ndarray:
-    """The frames of a right-to-left line, in the order in which its units are read."""
-    stop = frames if ctc else len(visual)
-    cuts = [0, *np.rint((centres[1:] + centres[:-1]) / 2).astype(int).tolist(), stop]
-    order, parts = logical_order(visual, True), []
-    for turn, unit in enumerate(order):
-        rightward = unit - 1 in order[max(turn - 1, 0) : turn] or unit + 1 in order[turn + 1 : turn + 2]
-        parts += list(range(cuts[unit], cuts[unit + 1]))[:: 1 if rightward else -1]
-    return np.array(parts + list(range(len(parts), frames)), np.int64)

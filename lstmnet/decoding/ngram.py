@@ -29,7 +29,7 @@ class NGram:
     def from_lines(
         cls, lines: Sequence[np.ndarray], boundary: int, symbols: np.ndarray, order: int = ORDER
     ) -> Self:
-        """Count lines of codes, which `boundary` opens and closes. Codes of one symbol share its probability."""
+        """Count lines of codes, each between two `boundary`. Codes of one symbol share its probability."""
         edge = np.array([boundary])
         stream = symbols[np.concatenate([edge, *(part for line in lines for part in (line, edge))])]
         parents, lasts, suffixes, counts, starts = _count(stream, boundary, len(symbols), order)
@@ -40,7 +40,7 @@ class NGram:
         shares = np.maximum(totals + dropped, 1e-9)
         children = np.bincount(parents[1:], minlength=len(parents))
         backoffs = np.where(children > 0, (DISCOUNT * children + dropped) / shares, 1.0)
-        chances = np.full(len(parents), 1 / len(symbols))
+        chances = np.full(len(parents), 1 / len(np.unique(symbols)))
         for level in map(slice, starts, starts[1:]):
             own = (counts[level, 0] - DISCOUNT) / shares[parents[level]]
             chances[level] = own + backoffs[parents[level]] * chances[suffixes[level]]
@@ -51,7 +51,7 @@ class NGram:
 
     @functools.cached_property
     def tables(self) -> tuple[np.ndarray, np.ndarray]:
-        """For `beam.predict`: int32 (nodes + 1, 3) of symbol, first child and longest suffix; float32 `logs`."""
+        """For `beam.predict`: int32 (nodes + 1, 3) of symbol, first child and suffix; float32 `logs`."""
         nodes, base = len(self.symbols), int(self.symbols.max()) + 1
         links = np.zeros((nodes + 1, 3), np.int32)
         links[:-1, 0] = self.symbols

@@ -1,11 +1,13 @@
 """A regular expression as a table of states over the units of an alphabet."""
 
 import contextlib
+import inspect
 import re
 import sys
 import time
 import unicodedata
 from collections.abc import Iterator, Sequence
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -74,7 +76,7 @@ def _automaton(pattern: str, characters: set[str]) -> Any:
         raise InputError(f"--pattern: {error}; write a Python regular expression") from error
     except (interegular.Unsupported, interegular.InvalidSyntax, ValueError) as error:
         raise InputError(
-            "--pattern: uses syntax that cannot guide a search; keep to characters, classes, groups, | and repeats"
+            "--pattern: has syntax that cannot guide a search; use only classes, groups, | and repeats"
         ) from error
     except (TimeoutError, RecursionError, OverflowError) as error:
         raise too_large from error
@@ -84,7 +86,7 @@ def _automaton(pattern: str, characters: set[str]) -> Any:
 
 
 def _spelled_out(pattern: str, characters: set[str]) -> str:
-    r"""List each class as `re` understands it, since interegular's \w and \d are ASCII. Drop outer anchors."""
+    r"""List each class as `re` reads it, since interegular's \w and \d are ASCII. Drop outer anchors."""
     flags = re.compile(pattern).flags
     start = len(re.match(r"(\(\?[a-z]+\))*", pattern)[0])  # type: ignore[index]
 
@@ -101,11 +103,13 @@ def _spelled_out(pattern: str, characters: set[str]) -> str:
 
 @contextlib.contextmanager
 def _time_limit(seconds: float) -> Iterator[None]:
-    """Interrupt this thread's Python code. An automaton can be exponentially larger than its pattern."""
+    """Interrupt interegular in this thread. An automaton can be exponentially larger than its pattern."""
     deadline, previous = time.thread_time() + seconds, sys.gettrace()
 
-    def check(*_: object) -> None:
-        if time.thread_time() > deadline:
+    def check(frame: FrameType, *_: object) -> None:
+        # Finalizers, of generators too, would swallow the exception, and tracing ends with it.
+        ours = frame.f_globals.get("__package__") == "interegular"
+        if ours and not frame.f_code.co_flags & inspect.CO_GENERATOR and time.thread_time() > deadline:
             raise TimeoutError
 
     sys.settrace(check)

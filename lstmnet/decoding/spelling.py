@@ -15,8 +15,8 @@ from lstmnet.lines.bidi import CONTROLS, visual_order
 
 def split(alphabet: Alphabet, text: str) -> list[tuple[str, int]]:
     """The pieces of `text` in logical order, each with its unit, or -1 if the model cannot write it."""
-    indices = alphabet._indices
-    return [(piece, indices.get(piece, -1)) for piece in alphabet._split(text)[0] if piece not in CONTROLS]
+    indices = alphabet.indices
+    return [(piece, indices.get(piece, -1)) for piece in alphabet.cut(text)[0] if piece not in CONTROLS]
 
 
 def spell(alphabet: Alphabet, words: Iterable[str]) -> list[list[int]]:

@@ -1,0 +1,143 @@
+"""The search against enumeration of every alignment."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lstmnet.decoding import Decoder, DecodingOptions, Language
+from lstmnet.decoding.dictionary import Dictionaries, WordGraph
+from lstmnet.decoding.ngram import NGram
+from lstmnet.decoding.search import Search
+from lstmnet.decoding.spelling import gram_symbols
+from lstmnet.kernels.beam import predict
+from lstmnet.lines.alphabet import Alphabet
+from lstmnet.lines.bidi import to_visual
+from tests.decoding.reference import alphabet_of, random_frames, text_chances
+
+PLAIN = alphabet_of("ab1")
+# One code sequence is a prefix of another, code 3 cannot stand alone, and the blank is not last.
+RECODED = Alphabet((" ", "", "a", "b", "1"), ((0,), (2,), (1,), (1, 3), (4, 4)), 2, 5)
+PATTERNS = ["a+b?", r"[ab]\d", "(ab|b1)*", r"\w{2,3}", r"a( \S)?", "[^a]+", "(a|1)b*1?"]
+LEXICONS = [["a", "ab"], ["b1", "ba", "1"], ["a b", "a", "bb"], ["aa"]]
+
+seeds = st.integers(0, 10**6)
+
+
+def all_texts(alphabet, frames, language=None, ctc=True, **options):
+    """The probability that the search gives to each text it finds."""
+    search = Search(alphabet, language or Language(), DecodingOptions(**options), ctc)
+    found = {}
+    for score, path in search.paths(frames.probabilities, 1000):
+        arcs = [arc for t, arc in enumerate(path) if arc >= 0 and not (ctc and t and path[t - 1] == arc)]
+        found["".join(alphabet.units[unit] for unit in search.arcs[arcs, 1] if unit >= 0)] = math.exp(score)
+    return found
+
+
+def expression(words):
+    return "({0})( ({0}))*".format("|".join(words))
+
+
+@pytest.mark.parametrize("ctc", [True, False])
+@pytest.mark.parametrize("alphabet", [PLAIN, RECODED])
+@given(seeds, st.integers(1, 4))
+def test_every_text_gets_the_sum_of_its_alignments(alphabet, ctc, seed, length):
+    frames = random_frames(seed, length, 5)
+    expected = text_chances(alphabet, frames.probabilities, ctc)
+    assert all_texts(alphabet, frames, ctc=ctc) == pytest.approx(expected, rel=1e-5, abs=0)
+
+
+@pytest.mark.parametrize("alphabet", [PLAIN, RECODED])
+@given(seeds, st.none() | st.sampled_from(PATTERNS), st.none() | st.sampled_from(LEXICONS))
+def test_constraints_keep_exactly_the_allowed_texts(alphabet, seed, pattern, words):
+    if words and pattern and not any(re.fullmatch(pattern, word) for word in words):
+        pattern = None
+    frames = random_frames(seed, 4, 5)
+    rules = [rule for rule in (pattern, words and expression(words)) if rule]
+    chances = text_chances(alphabet, frames.probabilities)
+    expected = {text: chance for text, chance in chances.items() if all(re.fullmatch(r, text) for r in rules)}
+    assert all_texts(alphabet, frames, pattern=pattern, words=words) == pytest.approx(
+        expected, rel=1e-5, abs=0
+    )
+
+
+@pytest.mark.parametrize("letters", ["ab1", "אב1"])
+@given(seeds, st.sampled_from(["a+b?", r"[ab]\d", "(ab|b1)+", "b1{2}a?", ["a", "ab"], ["b1", "ba", "1"]]))
+def test_decode_gives_the_likeliest_allowed_text_in_either_direction(letters, seed, rule):
+    table, right_to_left = str.maketrans("ab1", letters), letters != "ab1"
+    alphabet, frames = alphabet_of(letters, right_to_left), random_frames(seed, 5, 5)
+    frames.probabilities[:, 0] = 0
+    frames.probabilities[0, -1] *= 0.4
+    if isinstance(rule, str):
+        options = DecodingOptions(pattern=(rule := rule.translate(table)))
+    else:
+        options = DecodingOptions(words=[word.translate(table) for word in rule])
+        rule = expression(options.words)
+    chances = text_chances(alphabet, frames.probabilities)
+    best = max(chances.get(to_visual(text, right_to_left), 0) for text in chances if re.fullmatch(rule, text))
+    text = Decoder(alphabet, options=options).decode(frames).text
+    assert re.fullmatch(rule, text)
+    assert chances[to_visual(text, right_to_left)] == pytest.approx(best, rel=1e-3)
+
+
+@given(seeds)
+def test_ngrams_scale_each_text_by_its_probability(seed):
+    symbols, frames = gram_symbols(PLAIN), random_frames(seed, 4, 5)
+    ngram = NGram.from_lines(
+        [PLAIN.encode(text) for text in ["abab", "ab 1", "abab a"]], PLAIN.blank, symbols
+    )
+    expected = {}
+    for text, chance in text_chances(PLAIN, frames.probabilities).items():
+        gram, total = predict(*ngram.tables, 0, PLAIN.blank)[1], 0.0
+        for code in [*map(PLAIN.units.index, text), PLAIN.blank]:
+            log_p, gram = predict(*ngram.tables, gram, code)
+            total += log_p
+        expected[text] = chance * math.exp(0.5 * total + 0.3 * len(text))
+    language = Language(ngram, gram_weight=0.5, insertion_bonus=0.3)
+    assert all_texts(PLAIN, frames, language) == pytest.approx(expected, rel=1e-5, abs=0)
+    decoder = Decoder(PLAIN, language)
+    assert math.exp(decoder.weigh(frames, "ab").score) == pytest.approx(expected["ab"], rel=1e-5)
+
+
+@given(seeds)
+def test_dictionaries_reward_words_and_numbers_with_their_punctuation(seed):
+    alphabet, frames = alphabet_of("a(.1"), random_frames(seed, 4, 6)
+
+    def graph(*entries):
+        return WordGraph.from_words([alphabet.units.index(each) for each in entry] for entry in entries)
+
+    language = Language(
+        dictionaries=Dictionaries(graph("a", "aaa"), graph(" ", "( ", " ."), graph("  ", " a"))
+    )
+    known = re.compile(r"\((a|aaa|11|1a)|(a|aaa|11|1a)\.?")
+    expected = {
+        text: chance * math.exp(language.word_bonus * len("".join(filter(known.fullmatch, text.split()))))
+        for text, chance in text_chances(alphabet, frames.probabilities).items()
+    }
+    assert all_texts(alphabet, frames, language) == pytest.approx(expected, rel=1e-5, abs=0)
+
+
+@pytest.mark.parametrize("ctc", [True, False])
+@given(seeds)
+def test_weighing_and_n_best_agree_with_enumeration(ctc, seed):
+    frames, decoder = random_frames(seed, 4, 5), Decoder(PLAIN, ctc=ctc)
+    chances = text_chances(PLAIN, frames.probabilities, ctc)
+    ranked = sorted(chances, key=chances.get, reverse=True)
+    expected = list(dict.fromkeys(text.strip() for text in ranked))[:3]
+    assert [reading.text for reading in decoder.best(frames, 3)] == expected
+    for text in ranked[::20]:
+        assert decoder.weigh(frames, text).score == pytest.approx(math.log(chances[text]), abs=1e-4)
+
+
+@given(seeds, st.integers(0, 40))
+def test_greedy_collapses_the_likeliest_classes(seed, length):
+    probabilities = random_frames(seed, length + 1, 5).probabilities
+    winners = probabilities.argmax(axis=1)
+    kept = winners[(np.diff(winners, prepend=-1) != 0) & (winners != PLAIN.blank)]
+    assert (
+        Decoder(PLAIN).decode(random_frames(seed, length + 1, 5)).text
+        == "".join(" ab1"[c] for c in kept).strip()
+    )
