@@ -1,0 +1,236 @@
+"""The LSTM recurrence, forward and backward.
+
+`sequences` is (count, 5), longest first: length, first input row, step between input rows, first output
+row, step between output rows. A summarizing sequence has an output step of 0, so that its last step stays.
+
+A group of sequences steps together, which gives the tile its rows. Each step of each sequence has a slot,
+numbered in the order of computation. For training, a slot keeps `joined` = [input | previous output], and
+six `factors` a cell, which make the backward pass linear.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from lstmnet.kernels.emit.functions import clip, logistic, tanh
+from lstmnet.kernels.emit.kernel import kernel
+from lstmnet.kernels.emit.memory import FLOAT32, WORD, Array, Pointer, Span, span_widths, spans
+from lstmnet.kernels.emit.tile import ROW_MULTIPLE, Product, load_sums, panel_width, real_sums
+from lstmnet.kernels.emit.values import Value, Variable, loop, minimum, when, where
+from lstmnet.kernels.workspace import Workspace
+
+CELL_LIMIT = 100.0  # As in Tesseract.
+_GROUP = ROW_MULTIPLE
+_FACTORS = 6
+
+
+class Tape(NamedTuple):
+    """What the forward pass leaves for the backward pass, which turns four factors into gate deltas."""
+
+    joined: np.ndarray  # (slots, inputs + size)
+    factors: np.ndarray  # (slots, 6 * size)
+
+
+def forward(
+    inputs: np.ndarray,
+    sequences: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+    workspace: Workspace,
+    record: bool,
+) -> Tape:
+    """Fill `out`, (rows, size). Weights are packed from (inputs + size + 1, 4 * size)."""
+    depth, size = inputs.shape[1], out.shape[1]
+    slots = len(inputs) if record else _GROUP
+    tape = Tape(
+        workspace.whole_words(slots, depth + size, inputs.dtype),
+        workspace.empty((slots if record else 0, _FACTORS * size), inputs.dtype),
+    )
+    sums, cells = workspace.empty((_GROUP, weights.shape[1]), WORD), workspace.empty((_GROUP, size), FLOAT32)
+    _forward(
+        *(inputs, sequences, weights, *tape, sums, cells, out),
+        panel=panel_width(4 * size),
+        widths=span_widths(depth, size),
+        record=record,
+    )
+    return tape
+
+
+def backward(
+    deltas: np.ndarray,
+    sequences: np.ndarray,
+    weights: np.ndarray,
+    tape: Tape,
+    out: np.ndarray,
+    workspace: Workspace,
+) -> None:
+    """Leave the gate deltas in the first 4 * size factors, and the input deltas in `out`.
+
+    Weights are packed backward for [inputs | size]. With `out` of depth 0 they are for the size alone.
+    """
+    depth, size = out.shape[1], deltas.shape[1]
+    sums, cells = (
+        workspace.empty((_GROUP, weights.shape[1]), FLOAT32),
+        workspace.empty((_GROUP, size), FLOAT32),
+    )
+    _backward(
+        *(deltas, sequences, weights, tape.factors, sums, cells, out),
+        panel=panel_width(depth + size),
+        widths=span_widths(depth, size),
+    )
+
+
+class _Group:
+    """The sequences that step together."""
+
+    def __init__(self, sequences: Array, first: Value) -> None:
+        self.size = minimum(_GROUP, sequences.shape[0] - first)
+        self._sequence: Callable[[Value], Pointer] = lambda member: sequences.row(first + member)
+        self.steps = sequences.row(first)[0]
+
+    def length(self, member: Value) -> Value:
+        return self._sequence(member)[0]
+
+    def running(self, step: Value) -> Value:
+        count = Variable(0)
+        for member in loop(self.size):
+            count.value += where(self.length(member) > step, 1, 0)
+        return count.value
+
+    def input_row(self, member: Value, step: Value) -> Value:
+        return self._sequence(member)[1] + step * self._sequence(member)[2]
+
+    def output_row(self, member: Value, step: Value) -> Value:
+        return self._sequence(member)[3] + step * self._sequence(member)[4]
+
+    def has_output(self, member: Value, step: Value) -> Value:
+        summarizing = self._sequence(member)[4].equals(0)
+        return where(summarizing, step.equals(self.length(member) - 1), step >= 0)
+
+
+def _copy(target: Pointer, source: Pointer, count: Value, widths: tuple[int, ...]) -> None:
+    for span in spans(count, widths):
+        (target + span.start).store((source + span.start).load(span.lanes))
+
+
+def _clear(target: Pointer, count: Value, widths: tuple[int, ...]) -> None:
+    for span in spans(count, widths):
+        target[span] = 0.0
+
+
+@kernel
+def _forward(
+    inputs: Array,
+    sequences: Array,
+    weights: Array,
+    joined: Array,
+    factors: Array,
+    sums: Array,
+    cells: Array,
+    out: Array,
+    *,
+    panel: int,
+    widths: tuple[int, ...],
+    record: bool,
+) -> None:
+    depth, size, slot = inputs.shape[1], out.shape[1], Variable(0)
+
+    def join(group: _Group, member: Value, step: Value) -> None:
+        row = joined.row(slot.value + member)
+        _copy(row, inputs.row(group.input_row(member, step)), depth, widths)
+        with when(step.equals(0)):
+            _clear(row + depth, size, widths)
+            _clear(cells.row(member), size, widths)
+        with when(step > 0):
+            _copy(row + depth, out.row(group.output_row(member, step - 1)), size, widths)
+
+    def update_cells(member: Value, output: Pointer, span: Span) -> None:
+        gates = [Span(gate * size + span.start, span.lanes) for gate in range(4)]
+        scores = [real_sums(load_sums(sums.row(member), gate, inputs.dtype), weights, gate) for gate in gates]
+        candidate, (admit, keep, show) = tanh(scores[0]), map(logistic, scores[1:])
+        previous = cells.row(member)[span]
+        cell = clip(keep * previous + admit * candidate, -CELL_LIMIT, CELL_LIMIT)
+        squashed = tanh(cell)
+        cells.row(member)[span] = cell
+        output[span] = show * squashed
+        if record:
+            slopes = (
+                admit * (1.0 - candidate * candidate),  # Of the cell, by the first three gates' scores.
+                candidate * admit * (1.0 - admit),
+                previous * keep * (1.0 - keep),
+                squashed * show * (1.0 - show),  # Of the output, by the last gate's score and by the cell.
+                show * (1.0 - squashed * squashed),
+                1.0 - keep,  # In bfloat16 this is far more precise than `keep`, which is near 1.
+            )
+            for index, slope in enumerate(slopes):
+                (factors.row(slot.value + member) + index * size)[span] = slope
+
+    for first in loop(sequences.shape[0], step=_GROUP):
+        group = _Group(sequences, first)
+        for step in loop(group.steps):
+            running = group.running(step)
+            for member in loop(running):
+                join(group, member, step)
+            Product.with_weights(
+                weights,
+                number=inputs.dtype,
+                panel=panel,
+                left=lambda row: joined.row(slot.value + row),
+                sums=sums.row,
+            ).emit(running, few_rows=True)
+            for member in loop(running):
+                output = out.row(group.output_row(member, step))
+                for span in spans(size, widths):
+                    update_cells(member, output, span)
+            if record:
+                slot.value += running
+
+
+@kernel
+def _backward(
+    deltas: Array,
+    sequences: Array,
+    weights: Array,
+    factors: Array,
+    sums: Array,  # (group, inputs + size): the deltas of the joined row of the step after
+    cells: Array,  # (group, size): the deltas of the cells
+    out: Array,
+    *,
+    panel: int,
+    widths: tuple[int, ...],
+) -> None:
+    depth, size, slot = out.shape[1], deltas.shape[1], Variable(factors.shape[0])
+
+    def find_gate_deltas(group: _Group, member: Value, step: Value) -> None:
+        recurrent, carried = sums.row(member) + depth, cells.row(member)
+        with when(step.equals(group.length(member) - 1)):
+            _clear(recurrent, size, widths)
+            _clear(carried, size, widths)
+        incoming, has_output = deltas.row(group.output_row(member, step)), group.has_output(member, step)
+        slopes = [factors.row(slot.value + member) + index * size for index in range(_FACTORS)]
+        for span in spans(size, widths):
+            output_delta = recurrent[span] + where(has_output, incoming[span], 0.0)
+            cell_delta = carried[span] + output_delta * slopes[4][span]
+            carried[span] = cell_delta - cell_delta * slopes[5][span]
+            for gate, delta in enumerate([cell_delta, cell_delta, cell_delta, output_delta]):
+                slopes[gate][span] *= delta
+
+    groups = (sequences.shape[0] + (_GROUP - 1)) // _GROUP
+    for groups_done in loop(groups):
+        group = _Group(sequences, (groups - 1 - groups_done) * _GROUP)
+        for steps_done in loop(group.steps):
+            step = group.steps - 1 - steps_done
+            running = group.running(step)
+            slot.value -= running
+            for member in loop(running):
+                find_gate_deltas(group, member, step)
+            Product.with_weights(
+                weights,
+                number=factors.dtype,
+                panel=panel,
+                left=lambda row: factors.row(slot.value + row),
+                sums=sums.row,
+            ).emit(running, few_rows=True)
+            for member in loop(running):
+                _copy(out.row(group.input_row(member, step)), sums.row(member), depth, widths)

@@ -1,0 +1,114 @@
+"""Laying weights out for the tile."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from lstmnet.kernels.emit.kernel import kernel
+from lstmnet.kernels.emit.memory import INT8, WORD, Array, Span, as_stored, spans
+from lstmnet.kernels.emit.tile import HEADER_ROWS, as_word, panel_width, unsigned_offset
+from lstmnet.kernels.emit.values import Value, loop, maximum, where
+from lstmnet.kernels.workspace import aligned_zeros
+
+
+class Layout(NamedTuple):
+    """Which product a weight matrix (inputs + 1, outputs) is packed for.
+
+    The summed axis is made of runs, each padded to whole words. Forward, the runs split the inputs.
+    Backward, the product takes a patch of deltas to `columns` inputs, beginning with input `first`.
+    """
+
+    number: np.dtype
+    runs: int
+    run_length: int
+    columns: int
+    backward: bool = False
+    first: int = 0
+
+
+def words_for(values: int, number: np.dtype) -> int:
+    return -(-values * number.itemsize // 4)
+
+
+def padded_columns(columns: int) -> int:
+    return columns + -columns % panel_width(columns)
+
+
+def allocate_packed(layout: Layout) -> np.ndarray:
+    words = layout.runs * words_for(layout.run_length, layout.number)
+    return aligned_zeros((HEADER_ROWS + words, padded_columns(layout.columns)), WORD)
+
+
+def pack(values: np.ndarray, scales: np.ndarray | None, layout: Layout, packed: np.ndarray) -> None:
+    """Fill `packed` from weights whose last row is the bias."""
+    columns = layout.columns
+    if not layout.backward and values.shape != (layout.runs * layout.run_length + 1, columns):
+        raise ValueError(f"weights of shape {values.shape} do not fit their layer")
+    if scales is not None:
+        packed[0, :columns] = 127 * values[-1].astype(WORD) - unsigned_offset() * values[:-1].sum(0, WORD)
+        packed[1, :columns] = (scales / np.float32(127)).view(WORD)
+    elif not layout.backward:
+        packed[0, :columns] = values[-1].view(WORD)
+    sources = _sources(layout, values.shape[1])
+    _pack(
+        values,
+        sources,
+        columns,
+        panel_width(columns),
+        packed,
+        number=layout.number,
+        transpose=layout.backward,
+    )
+
+
+@functools.cache
+def _sources(layout: Layout, outputs: int) -> np.ndarray:
+    """Where column 0 of each summed value lies in the flat weights, or -1: (words, values in a word)."""
+    per_word = 4 // layout.number.itemsize
+    run, value = np.indices((layout.runs, words_for(layout.run_length, layout.number) * per_word))
+    summed = run * layout.run_length + value
+    if layout.backward:
+        # A patch of deltas meets the positions of the window in the opposite order.
+        last_position = layout.runs * layout.run_length // outputs - 1
+        sources = (
+            (last_position - summed // outputs) * layout.columns + layout.first
+        ) * outputs + summed % outputs
+    else:
+        sources = summed * outputs
+    return np.where(value < layout.run_length, sources, -1).reshape(-1, per_word)
+
+
+@kernel
+def _pack(
+    values: Array,
+    sources: Array,
+    columns: Value,
+    panel: Value,
+    packed: Array,
+    *,
+    number: np.dtype,
+    transpose: bool,
+) -> None:
+    words = sources.shape[0]
+
+    def pack_word(word: Value, first: Value, span: Span) -> None:
+        column = first + span.start
+        parts = []
+        for slot in range(4 // number.itemsize):
+            source = sources.row(word)[slot]
+            at = maximum(source, 0) + (column * values.shape[1] if transpose else column)
+            part = where(source >= 0, (values + at).load(span.lanes), 0)
+            parts.append(part if number == INT8 else as_stored(part, number))
+        (packed.row(HEADER_ROWS) + (first * words + word * panel + span.start)).store(as_word(parts))
+
+    for first in loop(columns, step=panel):
+        width = where(columns - first < panel, columns - first, panel)
+        if transpose:
+            for column in loop(width):
+                for word in loop(words):
+                    pack_word(word, first, Span(column, 1))
+        else:
+            for word in loop(words):
+                for span in spans(width):
+                    pack_word(word, first, span)

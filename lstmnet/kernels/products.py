@@ -1,0 +1,123 @@
+"""Products of patches and weights: dense layers, convolutions, and the input deltas of both."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from lstmnet.kernels.emit.functions import ACTIVATIONS
+from lstmnet.kernels.emit.kernel import kernel
+from lstmnet.kernels.emit.memory import WORD, Array, Pointer, Span, span_widths, spans
+from lstmnet.kernels.emit.tile import ROW_MULTIPLE, Product, load_sums, panel_width, real_sums
+from lstmnet.kernels.emit.values import I8, Value, constant, loop, maximum, minimum, where
+from lstmnet.kernels.packing import words_for
+from lstmnet.kernels.workspace import Workspace
+
+MAX_WINDOW = 16  # Positions that one product can pool.
+NO_WINNERS = np.empty((0, 0), np.int8)
+_CACHED_SUMS = 6144  # Sums waiting for their epilogue: 24 KiB, to stay in the first-level cache.
+_ALONE = np.zeros(1, WORD)
+
+
+class Patches(NamedTuple):
+    """The left operand of a product, read in place from `source`, (positions, depth).
+
+    The patch at a position is `runs` runs of `run_length` values, `run_stride` positions apart.
+    Output row i pools the patches at `positions[i] + window`.
+    """
+
+    source: np.ndarray
+    positions: np.ndarray
+    run_length: int
+    runs: int = 1
+    run_stride: int = 0
+    window: np.ndarray = _ALONE
+
+    @classmethod
+    def of_rows(cls, rows: np.ndarray, depth: int) -> "Patches":
+        """The first `depth` values of each row."""
+        return cls(rows, _counting(len(rows).bit_length())[: len(rows)], depth)
+
+
+@functools.cache
+def _counting(bits: int) -> np.ndarray:
+    return np.arange(1 << bits, dtype=WORD)
+
+
+@functools.lru_cache(256)
+def _byte_offsets(runs: int, run_bytes: int, run_words: int) -> np.ndarray:
+    return np.add.outer(np.arange(runs) * run_bytes, np.arange(run_words) * 4).ravel()
+
+
+def multiply(
+    patches: Patches,
+    weights: np.ndarray,
+    out: np.ndarray,
+    workspace: Workspace,
+    activation: str = "linear",
+    winners: np.ndarray = NO_WINNERS,
+) -> None:
+    """out = activation(max over the window of patches @ weights); `winners` notes where each max was."""
+    source, window = patches.source, len(patches.window)
+    run_bytes = patches.run_stride * source.shape[1] * source.itemsize
+    offsets = _byte_offsets(patches.runs, run_bytes, words_for(patches.run_length, source.dtype))
+    block = ROW_MULTIPLE * max(1, _CACHED_SUMS // (ROW_MULTIPLE * window * weights.shape[1]))
+    sums = workspace.empty((window, block, weights.shape[1]), WORD)
+    _multiply(
+        *(source, patches.positions, patches.window, offsets, weights, sums, out, winners),
+        panel=panel_width(out.shape[1]),
+        widths=span_widths(out.shape[1]),
+        window=window,
+        activation=activation,
+        note_winners=winners is not NO_WINNERS,
+    )
+
+
+@kernel
+def _multiply(
+    source: Array,
+    positions: Array,
+    shifts: Array,
+    byte_offsets: Array,
+    weights: Array,
+    sums: Array,  # (window, rows of a block, padded columns)
+    out: Array,
+    winners: Array,
+    *,
+    panel: int,
+    widths: tuple[int, ...],
+    window: int,
+    activation: str,
+    note_winners: bool,
+) -> None:
+    rows, block = positions.shape[0], sums.shape[1]
+
+    def multiply_block(first: Value, count: Value, place: Value) -> None:
+        shifted, block_sums = source.row(shifts[place]), sums.row(place * block)
+        Product.with_weights(
+            weights,
+            number=source.dtype,
+            panel=panel,
+            left=lambda row: shifted + positions[first + row] * source.shape[1],
+            byte_offset=byte_offsets.__getitem__,
+            sums=lambda row: block_sums + row * sums.shape[2],
+        ).emit(count)
+
+    def largest(row_sums: Pointer, span: Span) -> tuple[Value, Value]:
+        best, winner = load_sums(row_sums, span, source.dtype), constant(0, I8, span.lanes)
+        for place in range(1, window):
+            candidate = load_sums(row_sums + place * block * sums.shape[2], span, source.dtype)
+            best, winner = maximum(candidate, best), where(candidate > best, place, winner)
+        return best, winner
+
+    for first in loop(rows, step=block):
+        count = minimum(block, rows - first)
+        for place in loop(window):
+            multiply_block(first, count, place)
+        for span in spans(out.shape[1], widths):
+            for row in loop(count):
+                # Activations are monotone, so pooling first gives the same for a fraction of the work.
+                best, winner = largest(sums.row(row), span)
+                out.row(first + row)[span] = ACTIVATIONS[activation].apply(real_sums(best, weights, span))
+                if note_winners:
+                    (winners.row(first + row) + span.start).store(winner)
