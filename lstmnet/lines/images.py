@@ -57,6 +57,7 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_BAND_PIXELS = 1_000_000
 _PAPER_CONTRAST = 96  # Opaque pixels that differ by more are ink and paper, not ink alone.
 
 
@@ -124,13 +125,13 @@ def decode(
             return _flatten(image if image.mode in ("LA", "RGBA") else image.convert("RGBA"))
         if image.mode not in ("L", "RGB"):
             image = image.convert("L" if image.mode == "1" else "RGB")
-        return np.asarray(image)
+        return _to_array(image)
 
 
 @functools.cache
 def _image_class(plugin: str) -> Any:
     module = importlib.import_module(f"PIL.{plugin}ImagePlugin")
-    return getattr(module, f"{plugin.replace('2K', '2k')}ImageFile")
+    return getattr(module, f"{plugin}ImageFile")
 
 
 @contextlib.contextmanager
@@ -155,6 +156,18 @@ def _require_size(width: int, height: int, limit: int) -> None:
         )
     if width * height == 0:
         raise Unusable(f"is {width} x {height} pixels; give an image of a line")
+
+
+def _to_array(image: Image.Image) -> np.ndarray:
+    """A page is copied in bands, since Pillow would hold two whole copies on the way."""
+    width, height = image.size
+    rows = max(_BAND_PIXELS // width, 1)
+    if height <= rows:
+        return np.asarray(image)
+    pixels = np.empty((height, width) if image.mode == "L" else (height, width, 3), np.uint8)
+    for top in range(0, height, rows):
+        pixels[top : top + rows] = image.crop((0, top, width, min(top + rows, height)))
+    return pixels
 
 
 def _orientation(image: Image.Image) -> int:

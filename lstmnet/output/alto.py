@@ -7,6 +7,7 @@ from lxml import etree
 
 from lstmnet.lines.pages.alto import box_of
 from lstmnet.lines.pages.elements import Element, child, children, text_lines
+from lstmnet.lines.pages.page import CREATOR
 from lstmnet.output.documents import Document, PlacedLine, bounds
 from lstmnet.output.editing import Identifiers, counterparts, element, move_before, points_text, remove
 
@@ -21,6 +22,8 @@ def layout(document: Document, image_name: str) -> Element:
     description = element(root, "Description")
     element(description, "MeasurementUnit", "pixel")
     element(element(description, "sourceImageInformation"), "fileName", image_name)
+    processing = element(description, "Processing", ID="processing_1")
+    element(element(processing, "processingSoftware"), "softwareName", CREATOR)
     width, height = document.size
     page = element(
         element(root, "Layout"), "Page", ID="page_1", PHYSICAL_IMG_NR=1, WIDTH=width, HEIGHT=height
@@ -42,8 +45,9 @@ def fill(root: Element, lines: dict[int, PlacedLine], scale: np.ndarray) -> None
     for position, placed in lines.items():
         line, corners = elements[position], [word.corners / scale for word in placed.words]
         old_strings, hyphen = children(line, "String"), child(line, "HYP")
+        old_words = [string for string in old_strings if " " not in string.get("CONTENT", "")]
         # The schema wants a String in every line, so the first one stays, empty, if nothing was read.
-        kept = counterparts(old_strings, box_of, corners) or old_strings[:1] or [element(line, "String")]
+        kept = counterparts(old_words, box_of, corners) or old_strings[:1] or [element(line, "String")]
         remove(part for part in children(line, "String", "SP", "HYP") if part not in kept)
         if not placed.words:
             _set_text(kept[0], "")

@@ -6,7 +6,7 @@ import numpy as np
 from lxml import etree
 
 from lstmnet.lines.pages.elements import Element, child, children, local_name, text_lines
-from lstmnet.lines.pages.page import rectangle
+from lstmnet.lines.pages.page import CREATOR, rectangle
 from lstmnet.lines.pages.page_xml import ordered_lines, outline_of
 from lstmnet.output.documents import Document, PlacedLine, bounds
 from lstmnet.output.editing import Identifiers, counterparts, element, move_before, points_text, remove
@@ -19,7 +19,7 @@ def layout(document: Document, image_name: str) -> Element:
     """A new file with the outlined lines of `document`, still without text."""
     root = etree.Element(etree.QName(_NAMESPACE, "PcGts"), nsmap={None: _NAMESPACE})
     metadata, now = element(root, "Metadata"), datetime.now(UTC).isoformat(timespec="seconds")
-    for name, text in (("Creator", "lstmnet"), ("Created", now), ("LastChange", now)):
+    for name, text in (("Creator", CREATOR), ("Created", now), ("LastChange", now)):
         element(metadata, name, text)
     width, height = document.size
     page = element(root, "Page", imageFilename=image_name, imageWidth=width, imageHeight=height)

@@ -22,6 +22,7 @@ def header(root: Element) -> Header:
         root.findtext("{*}Description/{*}sourceImageInformation/{*}fileName", "").strip(),
         None if page is None else elements.page_size(page.get("WIDTH"), page.get("HEIGHT")),
         _UNITS_PER_INCH.get(root.findtext("{*}Description/{*}MeasurementUnit", "").strip().lower()),
+        root.findtext("{*}Description//{*}softwareName", ""),
     )
 
 

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lstmnet.lines.files import MAX_IMAGE_BYTES, Unusable, read_bytes
-from lstmnet.lines.images import MAX_PAGE_PIXELS, decode, open_image
+from lstmnet.lines.images import MAX_PAGE_PIXELS, decode, open_image, page_numbers
 from lstmnet.lines.line import Line
 from lstmnet.lines.sharing import Shared
 
 if TYPE_CHECKING:
     from lstmnet.lines.pages.strip import Strip
 
+CREATOR = "lstmnet"  # As our own new files state it.
 _SHAPE_TOLERANCE = 0.02  # Between the proportions of an image and those that its XML states.
 
 
@@ -25,6 +26,7 @@ class Header:
     image_name: str = ""
     size: tuple[float, float] | None = None  # Width and height, in the unit of its coordinates.
     units_per_inch: float | None = None  # None for pixels.
+    creator: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +72,8 @@ class Page:
     def _decode(self) -> np.ndarray:
         try:
             image = open_image(read_bytes(self.paths[0], MAX_IMAGE_BYTES))
+            if self.frame is None and len(pages := page_numbers(image)) > 1:
+                raise Unusable(f"holds {len(pages)} pages; save each as a file of its own")
             pixels = decode(image, frame=self.frame, limit=MAX_PAGE_PIXELS)
             stated = self.header.size
             if stated and not _alike(stated, pixels.shape[1::-1]) and _alike(stated, image.size):

@@ -18,7 +18,8 @@ def header(root: Element) -> Header:
     if page is None:
         return Header("page")
     size = elements.page_size(page.get("imageWidth"), page.get("imageHeight"))
-    return Header("page", page.get("imageFilename", "").strip(), size)
+    creator = root.findtext("{*}Metadata/{*}Creator", "")
+    return Header("page", page.get("imageFilename", "").strip(), size, creator=creator)
 
 
 def regions(root: Element) -> list[Region]:

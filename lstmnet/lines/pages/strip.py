@@ -52,7 +52,8 @@ class Strip:
         line = np.empty((self.height, self.width, channels.shape[2]), np.uint8)
         columns = np.arange(self.width)
         starts = self._to_page(columns + 0.5, self._slide + 0.5)
-        sample_columns(channels, starts, *self._axes[1], self._spans, line)
+        down_x, down_y = self._axes[1]
+        sample_columns(channels, starts, down_x, down_y, self._spans, line)
 
         top, bottom = self._spans.T
         inside = columns[top < bottom]

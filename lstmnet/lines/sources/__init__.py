@@ -23,7 +23,7 @@ def find_lines(paths: Iterable[str | os.PathLike[str]], *, transcribed: bool) ->
     if transcribed and (missing := [path for path in survey.paths if not os.path.exists(path)]):  # noqa: PTH110
         raise InputError(f"{missing[0]}: does not exist; check its name")
     if survey.repeats:
-        message = "Pages that are there as both PAGE and ALTO are read once. Left out: %d, such as %s"
+        message = "XML files left out, as their image is there with another transcription: %d, such as %s"
         logging.getLogger("lstmnet").info(message, len(survey.repeats), min(survey.repeats))
     found = bool(survey.pages)
     for path in survey.paths:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from lstmnet.lines.images import IMAGE_SUFFIXES
 
 _DELIMITERS = "\t;,|"
 _SUFFIX = "|".join(map(re.escape, IMAGE_SUFFIXES))
-_END_OF_NAME = re.compile(rf'(?:{_SUFFIX}) *"? *([{_DELIMITERS}]|[\r\n]|\Z)', re.IGNORECASE)
+_END_OF_NAME = re.compile(rf'(?:{_SUFFIX}) *+"? *+([{_DELIMITERS}]|[\r\n]|\Z)', re.IGNORECASE)
 _FILE_NAME = re.compile(r"\S\.[A-Za-z]\w{1,3}$")
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _TEXT_HEADINGS = ("text", "transcription", "transcript", "ground truth", "groundtruth", "gt", "label")
@@ -28,7 +29,10 @@ class Row(NamedTuple):
 
 def table_rows(content: str, transcribed: bool) -> Iterator[Row]:
     """The rows below any title and header. The image column is known by its suffixes."""
-    rows = _cells(content, _delimiter(content))
+    delimiter = _delimiter(content)
+    if '"' in content:  # After a stray quote no row can be trusted, so fail before giving the first.
+        deque(_cells(content, delimiter), maxlen=0)
+    rows = _cells(content, delimiter)
     above, first = [], next(rows, None)
     while first and not (named := [column for column, cell in enumerate(first[1]) if _is_image(cell)]):
         above.append(first)

@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+from lstmnet.lines.files import Unusable
+from lstmnet.lines.pages.page import rectangle
+from lstmnet.lines.pages.strip import Strip
+
+NOISE = np.random.default_rng(0).integers(0, 256, (200, 300, 3), np.uint8)
+
+
+def cut(page, outline, baseline=None):
+    baseline = None if baseline is None else np.array(baseline, float)
+    return Strip(np.array(outline, float), baseline, page.shape[1::-1]).cut(page)
+
+
+@pytest.mark.parametrize(
+    ("baseline", "turns"),
+    [
+        (None, 0),
+        ([(10, 44.3), (210, 44.3)], 0),
+        ([(210, 45), (10, 45)], 0),  # Right-to-left script.
+        ([(210, 25), (10, 25)], 2),  # Upside down.
+        ([(50, 44), (52, 46)], 0),  # A slip of the mouse.
+    ],
+)
+def test_a_level_line_is_copied_exactly(baseline, turns):
+    assert_array_equal(
+        cut(NOISE, rectangle(10, 20, 210, 50), baseline), np.rot90(NOISE[20:50, 10:210], turns)
+    )
+
+
+def test_a_vertical_baseline_lays_the_line_down():
+    line = cut(NOISE, rectangle(10, 20, 40, 180), [(15, 20), (15, 180)])
+    assert_array_equal(line, np.rot90(NOISE[20:180, 10:40]))
+
+
+def test_a_slanted_line_matches_pillow():
+    along, down = np.array([0.8, 0.6]), np.array([-0.6, 0.8])
+    outline = rectangle(100, 10, 220, 40) @ np.array([along, down])
+    affine = (along[0], down[0], outline[0, 0], along[1], down[1], outline[0, 1])
+    expected = Image.fromarray(NOISE).transform((120, 30), Image.AFFINE, affine, Image.BILINEAR)
+    assert_allclose(cut(NOISE, outline, outline[[3, 2]]).astype(int), expected, atol=2)
+
+
+def test_a_curve_comes_out_straight_on_its_own_paper():
+    xs = np.arange(300)
+    curve = 100 + 25 * np.sin(xs / 95.2)
+    distance = abs(np.arange(200)[:, None] - curve)
+    page = np.select([distance < 1.5, distance > 24], [0, 30], 180).astype(np.uint8)
+    baseline = np.stack([xs, curve], axis=1)[::13]
+    outline = np.concatenate([baseline - (0, 20), baseline[::-1] + np.array([0, 10])])
+    outline[5, 1] += 12  # A notch.
+    line = cut(page, outline, baseline)
+    assert line.shape[0] < 36
+    assert np.ptp(line[:, 2:-2].argmin(axis=0)) <= 4
+    assert (line[:10] == 180).all()
+
+
+def test_a_spike_does_not_make_the_line_tall_but_dashes_do_not_make_it_low():
+    spiked = [(10, 150), (100, 150), (102, 0), (104, 150), (290, 150), (290, 180), (10, 180)]
+    assert cut(NOISE, spiked).shape[0] == 45
+    number_between_dashes = [
+        (0, 50),
+        (130, 50),
+        (130, 30),
+        (170, 30),
+        (170, 50),
+        (300, 50),
+        (300, 53),
+        (0, 53),
+    ]
+    assert cut(NOISE, number_between_dashes).shape[0] == 23
+
+
+@pytest.mark.parametrize(
+    ("rotation", "box"),
+    [(0, (15, 20, 18, 50)), (180, (202, 20, 205, 50)), (90, (10, 25, 210, 28)), (-90, (10, 42, 210, 45))],
+)
+def test_positions_map_back_to_the_page(rotation, box):
+    strip = Strip(rectangle(10, 20, 210, 50), None, (300, 200))
+    assert_allclose(strip.corners(5, 8, rotation), rectangle(*box))
+
+
+POINT = st.tuples(st.floats(-100, 400), st.floats(-100, 300))
+
+
+@given(st.lists(POINT, min_size=3, max_size=8), st.none() | st.lists(POINT, min_size=2, max_size=5))
+def test_any_geometry_gives_paper_or_a_refusal(outline, baseline):
+    try:
+        line = cut(np.full((200, 300), 99, np.uint8), outline, baseline)
+    except Unusable as problem:
+        assert "covers nothing" in str(problem)
+    else:
+        assert line.size
+        assert (line == 99).all()

@@ -1,0 +1,213 @@
+import json
+
+import pytest
+from lxml import etree, html
+from numpy.testing import assert_array_equal
+
+from lstmnet.decoding import Character, Reading
+from lstmnet.errors import InputError
+from lstmnet.output import write_results
+from tests.lines.samples import (
+    alto_box,
+    alto_line,
+    alto_xml,
+    coords,
+    data,
+    equiv,
+    inputs,
+    page,
+    page_line,
+    page_region,
+    page_xml,
+    pair,
+    save,
+    stripes,
+    texts,
+    write,
+)
+
+TEXT = "<b> &é-"
+SCHEMAS = {"ns-v4#": "alto-4-3.xsd", "2013-07-15": "page-2013-07-15.xsd", "2019-07-15": "page-2019-07-15.xsd"}
+
+
+def recognize(format, destination, *paths, text=TEXT):
+    """As if every line read `text`, at ten pixels a character."""
+    characters = [Character(each, 0.9, 10 * index, 10 * index + 10) for index, each in enumerate(text)]
+    results = (
+        (
+            line,
+            Reading(line.source, error=line.problem)
+            if line.problem
+            else Reading(line.source, text, 0.5, characters),
+        )
+        for line in inputs(*paths)
+    )
+    write_results(results, format, destination, paths)
+    return destination
+
+
+def find(path, name):
+    return list(etree.parse(path).iter(f"{{*}}{name}"))
+
+
+def without_text(path):
+    root = etree.parse(path).getroot()
+    etree.strip_elements(root, *(f"{{*}}{name}" for name in ("TextEquiv", "Word", "String", "SP", "HYP")))
+    return [(node.tag, dict(node.items()), (node.text or "").strip()) for node in root.iter()]
+
+
+@pytest.fixture(scope="module")
+def validate(corpora):
+    folder = corpora.parent / "schemas"
+    schemas = {version: etree.XMLSchema(file=str(folder / name)) for version, name in SCHEMAS.items()}
+
+    def check(path):
+        tree = etree.parse(path)
+        schemas[etree.QName(tree.getroot()).namespace.rpartition("/")[2]].assertValid(tree)
+
+    return check
+
+
+def test_text_keeps_a_row_for_an_unreadable_file(tmp_path, capsysbinary):
+    image = pair(tmp_path, "a", "")
+    recognize("text", None, image, tmp_path / "missing.png", image)
+    assert capsysbinary.readouterr().out.decode() == f"{TEXT}\n\n{TEXT}\n"
+
+
+def test_json_positions_are_those_of_the_page(tmp_path):
+    path = recognize("json", tmp_path / "out.json", page(tmp_path, page_xml()), pair(tmp_path, "a", ""))
+    rows = [json.loads(row) for row in path.read_bytes().splitlines()]
+    assert [row["characters"][1]["left"] for row in rows] == [20, 20, 40, 10]
+    assert rows[2]["source"].endswith("scan.xml#c")
+
+
+@pytest.mark.parametrize("format", ["page", "alto"])
+@pytest.mark.parametrize("given", ["page", "alto", "image"])
+def test_written_pages_read_back(format, given, tmp_path):
+    folder = tmp_path / "in"
+    source = (
+        pair(folder, "scan", "")
+        if given == "image"
+        else page(folder, page_xml() if given == "page" else alto_xml())
+    )
+    written = data(recognize(format, folder / "out.xml", source))
+    for line, original in zip(written, inputs(source), strict=True):
+        assert line.text == TEXT
+        assert_array_equal(line.image(), original.image())
+
+
+@pytest.mark.parametrize("format", ["page", "alto"])
+@pytest.mark.parametrize("text", [TEXT, "", "\x01"])
+def test_output_is_valid(format, text, validate, tmp_path):
+    page(tmp_path / "in/1", page_xml())
+    page(tmp_path / "in/2", alto_xml(alto_line("a", '<String CONTENT="a"/><HYP CONTENT="-"/>')))
+    page(tmp_path / "in/blank", page_xml(""))
+    pair(tmp_path / "in", "line", "")
+    written = sorted(recognize(format, tmp_path / "out", tmp_path / "in", text=text).rglob("*.xml"))
+    names = [path.relative_to(tmp_path / "out").as_posix() for path in written]
+    assert names == ["1/scan.xml", "2/scan.xml", "blank/scan.xml", "line.xml"]
+    for path in written:
+        validate(path)
+
+
+@pytest.mark.parametrize(
+    ("format", "name"),
+    [
+        ("alto", "handwriting_fr19/test/01R_P1S3SS1P019_008.xml"),
+        ("page", "page_ocrd/GT-PAGE/clauren_mimil_1815_0023.xml"),
+        ("page", "page_transkribus/170025120000003,0074.xml"),
+    ],
+)
+def test_real_pages_change_only_their_text(format, name, corpora, validate, tmp_path):
+    written = recognize(format, tmp_path / "same.xml", corpora / name)
+    assert without_text(written) == without_text(corpora / name)
+    assert {line.text for line in data(written)} == {TEXT}
+    validate(written)
+    validate(recognize("alto" if format == "page" else "page", tmp_path / "other.xml", corpora / name))
+
+
+def test_page_words_and_regions_hold_no_old_text(tmp_path):
+    glyph = f'<Glyph id="g">{coords(10, 20, 20, 50)}{equiv("old")}</Glyph>'
+    words = [f'<Word id="same">{coords(11, 22, 41, 48)}{glyph}{equiv("old")}</Word>']
+    words += [f'<Word id="word_1">{coords(150, 20, 200, 50)}{equiv("old")}</Word>']
+    body = page_region("r", page_line("a", "".join(words) + equiv("old")) + page_line("b") + equiv("old"))
+    written = recognize("page", tmp_path / "out.xml", page(tmp_path, page_xml(f"<!-- note -->{body}")))
+    assert b"old" not in written.read_bytes()
+    assert b"<!-- note -->" in written.read_bytes()
+    kept, new = find(written, "Word")[:2]
+    assert (kept.get("id"), kept[0].get("points")) == ("same", "11,22 41,22 41,48 11,48")
+    assert (new[0].get("points"), new[1].get("conf")) == ("50,20 80,20 80,50 50,50", "0.7290")
+    assert find(written, "Unicode")[-1].text == f"{TEXT}\n{TEXT}"
+
+
+def test_alto_keeps_its_unit_its_styles_and_its_hyphen(tmp_path):
+    box = alto_box(10, 20, 40, 50, scale=4)
+    content = f'<String CONTENT="old" SUBS_CONTENT="older" STYLE="bold" {box}/><HYP CONTENT="¬"/>'
+    xml = alto_xml(alto_line("a", content, scale=4), unit="inch1200", size=(1200, 800))
+    written = recognize("alto", tmp_path / "out.xml", page(tmp_path, xml))
+    kept, new = find(written, "String")
+    assert (kept.get("STYLE"), kept.get("SUBS_CONTENT")) == ("bold", None)
+    assert [new.get(name) for name in ("CONTENT", "HPOS", "WIDTH", "WC")] == ["&é", "200", "120", "0.7290"]
+    assert texts(written) == [TEXT]
+
+
+def test_hocr_is_html_and_xml_with_a_page_for_each_input(tmp_path):
+    written = recognize("hocr", tmp_path / "out.html", page(tmp_path, page_xml()), pair(tmp_path, "a", ""))
+    for tree in html.parse(written), etree.parse(written):
+        pages = tree.xpath("//*[@class='ocr_page']")
+        assert [each.get("title") for each in pages] == [
+            'image "scan.png"; bbox 0 0 300 200; ppageno 0',
+            'image "a.png"; bbox 0 0 120 24; ppageno 1',
+        ]
+        line = pages[0].xpath(".//*[@class='ocr_line']")[0]
+        assert "".join(line.itertext()).split() == TEXT.split()
+        assert line[1].get("title") == "bbox 50 20 80 50; x_wconf 73"
+
+
+def test_results_among_the_data_do_not_displace_its_transcriptions(tmp_path):
+    page(tmp_path, page_xml(page_region("r", page_line("a") + page_line("b", ""))))
+    pair(tmp_path, "line", "truth")
+    recognize("alto", tmp_path / "out", tmp_path)
+    assert [line.text for line in data(tmp_path)] == ["truth", "a", None]
+    assert texts(tmp_path / "out") == [TEXT] * 3
+
+
+def test_equal_names_do_not_replace_each_other(tmp_path):
+    images = [save(tmp_path / name, stripes()) for name in ("x/a.png", "y/a.png", "y/a.tif")]
+    written = recognize("page", tmp_path / "out", *images)
+    assert sorted(path.name for path in written.iterdir()) == ["a-2.xml", "a-3.xml", "a.xml"]
+
+
+def test_several_pages_need_a_folder(tmp_path):
+    images = [pair(tmp_path, name, "") for name in "ab"]
+    for destination in None, tmp_path / "out.xml":
+        with pytest.raises(InputError, match="give -o a folder"):
+            recognize("alto", destination, *images)
+    assert not (tmp_path / "out.xml").exists()
+
+
+@pytest.mark.parametrize(
+    ("format", "name"),
+    [
+        ("page", "."),
+        ("alto", "."),
+        ("alto", "scan.xml"),
+        ("text", "scan.xml"),
+        ("json", "scan.png"),
+        ("text", "a.gt.txt"),
+    ],
+)
+def test_inputs_are_never_replaced(format, name, tmp_path):
+    page(tmp_path, page_xml())
+    pair(tmp_path, "a", "truth")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(InputError, match="is an input"):
+        recognize(format, tmp_path / name, tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_list_is_not_replaced(tmp_path):
+    pair(tmp_path, "a", "")
+    listing = write(tmp_path / "list.tsv", "a.png")
+    with pytest.raises(InputError, match="is an input"):
+        recognize("text", listing, listing)
