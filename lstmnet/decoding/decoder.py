@@ -44,13 +44,16 @@ class Decoder:
         self.alphabet, self.ctc = alphabet, ctc
         self.language, self.options = language or Language(), options or DecodingOptions()
         self._search = Search(alphabet, self.language, self.options, ctc)
+        # Tesseract puts one space between words, whatever its networks say.
+        self._single_spaces = self.language.dictionaries.words is not None
         self._calibration = float(self.language.slope), float(self.language.intercept)
 
     def decode(self, frames: Frames, source: str = "") -> Reading:
         """The best reading that the options allow. Its `error` is set if the line has room for none."""
         found = self._readings(frames, 1, source)
         if not found:
-            return Reading(source, error="is too short for any text that the options allow; loosen them")
+            problem = "the line is too short for any text that the options allow; loosen them"
+            return Reading(source, error=_about(source, problem))
         return found[0]
 
     def best(self, frames: Frames, n: int, source: str = "") -> list[Reading]:
@@ -66,15 +69,14 @@ class Decoder:
 
     def align(self, frames: Frames, text: str, source: str = "") -> Reading:
         """Where the characters of a known `text` lie, and how well the image bears each one out."""
-        prefix = f"{source}: " if source else ""
         try:
             self.alphabet.split(text.strip())
         except InputError as error:
-            raise InputError(f"{prefix}{error}") from error
+            raise InputError(_about(source, error)) from error
         score, reading = self.weigh(frames, text.strip(), source)
         if score == -math.inf:
             raise InputError(
-                f"{prefix}the text is too long to align with this line; check it, or split the line"
+                _about(source, "the text is too long for this line; check it, or split the line")
             )
         return reading
 
@@ -119,9 +121,12 @@ class Decoder:
         readings = []
         for _, path in search.paths(probabilities, count):
             texts, marks, confidence = self._collapse(probabilities, path)
-            if not search.has_pattern and texts and (texts[0].isspace() or texts[-1].isspace()):
-                printed = [place for place, text in enumerate(texts) if not text.isspace()] or [0, -1]
-                texts, marks = texts[printed[0] : printed[-1] + 1], marks[printed[0] : printed[-1] + 1]
+            joined = "".join(texts)
+            if not search.has_pattern and (
+                joined != joined.strip() or (self._single_spaces and "  " in joined)
+            ):
+                kept = _without_spare_spaces(texts, self._single_spaces)
+                texts, marks = [texts[place] for place in kept], marks[kept]
             order = logical_order(texts, self.alphabet.right_to_left)
             readings.append(_reading(source, frames, texts, marks, order, confidence))
         return readings
@@ -193,5 +198,15 @@ def _reading(
     order: Sequence[int],
     confidence: float,
 ) -> Reading:
-    placement = Placement(texts, marks, order, frames.left, frames.step, frames.source_width)
+    placement = Placement(frames, texts, marks, order)
     return Reading(source, unicodedata.normalize("NFC", placement.text()), confidence, placement)
+
+
+def _without_spare_spaces(texts: Sequence[str], single: bool) -> list[int]:
+    printed = [place for place, text in enumerate(texts) if not text.isspace()]
+    inside = range(printed[0], printed[-1] + 1) if printed else ()
+    return [place for place in inside if not (single and texts[place] == " " == texts[place + 1])]
+
+
+def _about(source: str, problem: object) -> str:
+    return f"{source}: {problem}" if source else str(problem)

@@ -19,11 +19,13 @@ class Ensemble:
         self.decoders = tuple(decoders)
 
     def decode(self, frames: Sequence[Frames], source: str = "") -> Reading:
-        found = self.best(frames, 1, source)
+        found = self.best(frames, 1, source) if len(self.decoders) > 1 else []
         return found[0] if found else self.decoders[0].decode(frames[0], source)
 
     def best(self, frames: Sequence[Frames], n: int, source: str = "") -> list[Reading]:
         """Up to `n` readings with different texts, best first."""
+        if len(self.decoders) == 1:
+            return self.decoders[0].best(frames[0], n, source)
         members = list(zip(self.decoders, frames, strict=True))
         opinions: dict[str, list[Scored]] = {}
 

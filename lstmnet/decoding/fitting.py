@@ -47,7 +47,9 @@ def fit_language(
     best, errors = plain, _errors(Decoder(alphabet, plain, ctc=ctc), lines)
     if errors.any():
         if plain.dictionaries.words:
-            candidates = [replace(plain, word_bonus=bonus) for bonus in (0.25, Language.word_bonus)]
+            candidates = [
+                replace(plain, word_bonus=bonus) for bonus in (Language.word_bonus / 2, Language.word_bonus)
+            ]
             best, errors = _better(alphabet, ctc, lines, best, errors, candidates)
         candidates = _with_ngrams(alphabet, texts, [text for _, text in lines], best)
         best, errors = _better(alphabet, ctc, lines, best, errors, candidates)

@@ -23,7 +23,7 @@ class Language:
     dictionaries: Dictionaries = field(default_factory=Dictionaries)
     gram_weight: float = 0.0
     insertion_bonus: float = 0.0  # For each code.
-    word_bonus: float = 0.5  # For each character of a word that the dictionaries hold.
+    word_bonus: float = 0.8  # For each character of a word that the dictionaries hold.
     slope: float = 1.0  # A confidence's log odds are slope * the network's + intercept.
     intercept: float = 0.0
 

@@ -17,6 +17,9 @@ class Frames:
     left: float
     step: float
     source_width: int
+    # The line as the network saw it, and its source pixels a column. Boxes then follow the ink.
+    pixels: np.ndarray | None = None  # (columns, height, channels) uint8, dark on light
+    scale: float = 1.0
 
 
 @dataclass(frozen=True, slots=True)

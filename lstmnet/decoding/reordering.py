@@ -38,7 +38,7 @@ def plain_orders(frames: int, ctc: bool) -> list[np.ndarray]:
 def _by_runs(kinds: Sequence[str], runs_rightward: Callable[[str], bool]) -> list[int]:
     order: list[int] = []
     for rightward, run in itertools.groupby(reversed(range(len(kinds))), lambda i: runs_rightward(kinds[i])):
-        order += sorted(run) if rightward else run
+        order += sorted(run, reverse=not rightward)
     return order
 
 

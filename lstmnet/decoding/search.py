@@ -16,12 +16,15 @@ from lstmnet.kernels import beam, paths
 from lstmnet.lines.alphabet import Alphabet
 
 # (width, margin) of each pass. See `beam.search`.
+FREE = 8, 1e-3
 QUICK = 16, 1e-4
 THOROUGH = 48, 1e-14
 EXHAUSTIVE = 512, 0.0
 SURE = math.log(100 * QUICK[1])  # Nothing that the quick pass drops can beat a reading this close to greedy.
+DOMINANCE = 0.1
 MAX_HYPOTHESES = 2048  # In all states of a pattern together.
 
+CODE_COST = 2.0  # In word bonuses. Without it, dictionaries would turn specks into short words.
 # A forbidden mark is skipped, unless an allowed character is at least this likely in its place.
 SKIPPED_MARK = 0.05
 
@@ -64,7 +67,8 @@ class Search:
             graphs = known.words or _NO_WORDS, known.punctuation or _BARE_WORD, known.numbers or _NO_WORDS
             word_bonus = language.word_bonus
         grams = language.ngram.tables if language.ngram is not None else _NO_GRAMS
-        weights = tuple(map(float, (language.gram_weight, language.insertion_bonus, word_bonus)))
+        insertion_bonus = language.insertion_bonus - CODE_COST * word_bonus
+        weights = tuple(map(float, (language.gram_weight, insertion_bonus, word_bonus)))
         self._tables = (
             self.arcs,
             self._pattern,
@@ -75,8 +79,9 @@ class Search:
         )
 
         codes = self.arcs[:, paths.CODE]
+        self._first_pass = QUICK if self.binds or self.arcs[:, beam.TARGET].any() else FREE
         self._arc_of_code = None
-        if ctc and not self.binds and not any(weights) and not self.arcs[:, beam.TARGET].any():
+        if ctc and self._first_pass == FREE and not any(weights):
             self._arc_of_code = np.full(alphabet.classes, -1, np.int32)
             self._arc_of_code[codes] = np.arange(len(codes))
 
@@ -114,7 +119,7 @@ class Search:
             paths.likeliest(probabilities, self.blank, self._arc_of_code, path)
             return ((0.0, path),)
         if count == 1:
-            found = self._pass(probabilities, 1, *QUICK)
+            found = self._pass(probabilities, 1, *self._first_pass)
             if not self.binds and found:
                 return found
             if found and found[0][0] > SURE + np.log(probabilities.max(axis=1).clip(paths.FLOOR)).sum():
@@ -128,8 +133,9 @@ class Search:
         self, probabilities: np.ndarray, count: int, width: int, margin: float
     ) -> list[tuple[float, np.ndarray]]:
         width = min(width, max(2 * count, MAX_HYPOTHESES // len(self._pattern)))
+        dominance = DOMINANCE if count == 1 else 0.0
         scores, entries, trace = beam.search(
-            probabilities, self.blank, self.ctc, *self._tables, width, margin
+            probabilities, self.blank, self.ctc, *self._tables, width, margin, dominance
         )
         found = []
         for score, entry in sorted(zip(scores.tolist(), entries.tolist(), strict=True), reverse=True)[:count]:

@@ -61,6 +61,12 @@ def gram_symbols(alphabet: Alphabet) -> np.ndarray:
     return symbols
 
 
+def _kind(text: str) -> int:
+    if text.isalpha() and unicodedata.east_asian_width(text[0]) == "W":  # Han, kana, Hangul.
+        return beam.UNSPACED
+    return beam.SPACE if text == " " else beam.DIGIT if text.isdecimal() else beam.LETTER
+
+
 def build_arcs(
     alphabet: Alphabet, units: Sequence[int], columns: Sequence[int], phrases: bool, backward: bool
 ) -> np.ndarray:
@@ -89,7 +95,7 @@ def build_arcs(
             if codes[:length] not in nodes:
                 nodes[codes[:length]] = len(nodes)
                 add(codes[: length - 1], codes[length - 1], -1, len(nodes) - 1, 0, beam.LETTER)
-        kind = beam.SPACE if text == " " else beam.DIGIT if text.isdecimal() else beam.LETTER
+        kind = _kind(text)
         add(codes[:-1], codes[-1], unit, 0, column, kind)
         if phrases and kind == beam.SPACE:
             add(codes[:-1], codes[-1], unit, 0, column, beam.LETTER)

@@ -12,7 +12,7 @@ from lstmnet.kernels.paths import CODE, FLOOR, TINY, UNIT
 
 # Further columns of `arcs`. They are sorted by KEY = node * classes + code.
 KEY, TARGET, COLUMN, SYMBOL, KIND = 2, 3, 4, 5, 6
-LETTER, DIGIT, SPACE = range(3)
+LETTER, DIGIT, SPACE, UNSPACED = range(4)
 
 # Columns of a hypothesis: the hashes of its walk and of that walk less its last arc; its states in the
 # automata; the characters of its last word that a dictionary has rewarded; the trace entries it continues.
@@ -20,6 +20,7 @@ HASH, PARENT, ARC, GRAM, STATE, WORD, PUNCTUATION, NUMBER, CREDIT, BLANK_FROM, C
 # Its two masses, and the factor that the language gave its last arc.
 BLANK_MASS, CODE_MASS, FACTOR = range(3)
 
+UNSPACED_LETTERS = 5  # An ideograph that completes a word counts as this many letters.
 LONGEST_FIRST = 1 - 1e-9  # Of two ways to split the same codes, the one with fewer units wins.
 
 
@@ -80,10 +81,17 @@ def _spell(
     word, mark, number, credit = new[WORD], new[PUNCTUATION], new[NUMBER], new[CREDIT]
     placeholder = np.int64(0)
     complete = (word < 0 and number < 0) or ends_word(words, word) or ends_word(numbers, number)
+    refund = 0 if complete and ends_word(punctuation, mark) else -credit
     if kind == SPACE:
         new[WORD] = new[PUNCTUATION] = new[NUMBER] = new[CREDIT] = 0
-        return 0 if complete and ends_word(punctuation, mark) else -credit
+        return refund
+    if kind == UNSPACED:  # A word may start anywhere.
+        word = follow(words, word, unit) if word else -1
+        new[WORD] = word if word > 0 else follow(words, np.int64(0), unit)
+        new[PUNCTUATION], new[NUMBER], new[CREDIT] = -1, -1, 0
+        return refund + UNSPACED_LETTERS * ends_word(words, word)
     if mark < 0:
+        new[WORD] = -1
         return 0
     next_mark = follow(punctuation, mark, unit)
     if word == 0 and next_mark > 0:
@@ -118,12 +126,14 @@ def search(
     word_bonus: float,
     width: int,
     margin: float,
+    dominance: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Returns the log score of each finished text, the trace entry where it ends, and the trace.
 
     Codes and hypotheses below `margin` times the best are dropped. Hypotheses compete only within a group:
     one state of the pattern, able to end there or not. So those that will satisfy a constraint in the end
     are not crowded out by likelier ones that will not. A group holds at most `width`.
+    A hypothesis is also dropped below `dominance` times another whose future is the same.
     """
     frames, classes = probabilities.shape
     groups = 2 * len(pattern)
@@ -260,8 +270,19 @@ def search(
         log_scale += np.log(best)
         first, alive = first + alive, 0
         for group in range(groups):
-            for slot in range(size + group * width, size + group * width + counts[group]):
-                if masses[slot, BLANK_MASS] + masses[slot, CODE_MASS] < margin * bests[group]:
+            start = size + group * width
+            for slot in range(start, start + counts[group]):
+                in_blank, in_code = masses[slot, BLANK_MASS], masses[slot, CODE_MASS]
+                lost = in_blank + in_code < margin * bests[group]
+                for rival in range(start, start + counts[group]):
+                    if lost:
+                        break
+                    if hypotheses[rival, ARC] == hypotheses[slot, ARC]:
+                        lost = in_blank <= dominance * masses[rival, BLANK_MASS]
+                        lost &= in_code <= dominance * masses[rival, CODE_MASS]
+                        for column in range(GRAM, CREDIT + 1):
+                            lost &= hypotheses[rival, column] == hypotheses[slot, column]
+                if lost:
                     continue
                 for column in range(11):
                     hypotheses[alive, column] = hypotheses[slot, column]

@@ -39,11 +39,12 @@ def test_a_reading_outlives_its_frames_and_pickles():
     assert pickle.loads(pickle.dumps(reading)) == read("abc")
 
 
-@given(st.integers(0, 10**6), st.integers(1, 300), st.floats(-30, 30))
-def test_characters_spell_the_text_in_order_inside_the_image(seed, width, left):
+@given(st.integers(0, 10**6), st.integers(1, 300), st.floats(-30, 30), st.none() | st.integers(1, 200))
+def test_characters_spell_the_text_in_order_inside_the_image(seed, width, left, columns):
+    pixels = columns and np.random.default_rng(seed).integers(0, 256, (columns, 5, 3), np.uint8)
     alphabet = alphabet_of("ae\u0301\u0323")
     reading = Decoder(alphabet).decode(
-        Frames(random_frames(seed, 30, 6).probabilities, left, width / 30, width)
+        Frames(random_frames(seed, 30, 6).probabilities, left, width / 30, width, pixels)
     )
     assert "".join(each.text for each in reading.characters) == reading.text
     assert unicodedata.is_normalized("NFC", reading.text)
@@ -190,3 +191,17 @@ def test_an_ensemble_keeps_to_constraints():
     decoder = Decoder(LATIN, options=DecodingOptions(words=["ab", "cd"]))
     frames = [spikes(LATIN, ["a", {"d": 0.9, "b": 0.1}]), spikes(LATIN, [{"a": 0.5, "c": 0.5}, "d"])]
     assert {reading.text for reading in Ensemble([decoder] * 2).best(frames, 2)} == {"ab", "cd"}
+
+
+@pytest.mark.parametrize("lag", [-5, 0, 5])
+def test_boxes_follow_the_ink_wherever_the_network_marks_it(lag):
+    boxes = [(10, 34), (37, 41), (44, 48), (66, 82), (110, 126)]
+    pixels = np.full((140, 36, 1), 230, np.uint8)
+    for left, right in boxes:
+        pixels[left:right, 10:28] = 20
+    probabilities = np.eye(LATIN.classes, dtype=np.float32)[[LATIN.blank] * 140]
+    for character, x in zip("mil no", [25, 36, 47, 58, 72, 120], strict=True):
+        probabilities[x + lag] = np.eye(LATIN.classes)[LATIN.units.index(character)]
+    reading = Decoder(LATIN).decode(Frames(probabilities, 7.0, 2.0, 300, pixels, 2.0))
+    found = [(each.left, each.right) for each in reading.characters if each.text != " "]
+    assert found == [(7 + 2 * left, 7 + 2 * right) for left, right in boxes]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from lstmnet.decoding import Decoder, DecodingOptions, Language
 from lstmnet.decoding.dictionary import Dictionaries, WordGraph
 from lstmnet.decoding.ngram import NGram
-from lstmnet.decoding.search import Search
+from lstmnet.decoding.search import CODE_COST, Search
 from lstmnet.decoding.spelling import gram_symbols
 from lstmnet.kernels.beam import predict
 from lstmnet.lines.alphabet import Alphabet
@@ -113,8 +113,12 @@ def test_dictionaries_reward_words_and_numbers_with_their_punctuation(seed):
         dictionaries=Dictionaries(graph("a", "aaa"), graph(" ", "( ", " ."), graph("  ", " a"))
     )
     known = re.compile(r"\((a|aaa|11|1a)|(a|aaa|11|1a)\.?")
+
+    def rewarded(text):
+        return "".join(filter(known.fullmatch, text.split()))
+
     expected = {
-        text: chance * math.exp(language.word_bonus * len("".join(filter(known.fullmatch, text.split()))))
+        text: chance * math.exp(language.word_bonus * (len(rewarded(text)) - CODE_COST * len(text)))
         for text, chance in text_chances(alphabet, frames.probabilities).items()
     }
     assert all_texts(alphabet, frames, language) == pytest.approx(expected, rel=1e-5, abs=0)
