@@ -62,7 +62,8 @@ def _build_graph(network: Network, height: int) -> GraphProto:
     value = graph.layer(network.to_float().root, value)
     classes = network.output_shape.depth
     graph.add("Reshape", graph.arrange(value, "nxyc"), [0, -1, classes], output="probabilities")
-    image = ["lines", network.input_shape.depth, height, network.input_shape.width or "width"]
+    _, width, channels = network.input_shape
+    image = ("lines", channels, height, width or "width")
     inputs = [helper.make_tensor_value_info("image", TensorProto.FLOAT, image)]
     outputs = [
         helper.make_tensor_value_info("probabilities", TensorProto.FLOAT, ["lines", "frames", classes])

@@ -8,7 +8,7 @@ import numpy as np
 
 from lstmnet.errors import InputError
 from lstmnet.formats.tesseract.importing import ACTIVATIONS, CLIPPED
-from lstmnet.formats.tesseract.tree import REVERSING_KINDS, Node, Weights
+from lstmnet.formats.tesseract.tree import REVERSING_KINDS, Axes, Node, Weights
 from lstmnet.network import (
     LSTM,
     LSTM2D,
@@ -36,15 +36,19 @@ _REVERSING_KIND = {axes: kind for kind, axes in REVERSING_KINDS.items()}
 def export_network(network: Network, height: int) -> Node:
     """`height` is that of the prepared lines."""
     if network.is_int8:
-        _require_bounded(network)
+        _require_int8_support(network)
     shape = network.input_shape
     nodes, _ = _export(network.root, np.ones(shape.depth, np.float32))
     first = Node("Input", height, shape.depth, (1, height, shape.width or 0, shape.depth, 0))
     return _series([first, *nodes], height)
 
 
-def _require_bounded(network: Network) -> None:
+def _require_int8_support(network: Network) -> None:
     for name, layer in network.layers.items():
+        if isinstance(layer, FeedbackLSTM):
+            raise InputError(
+                f"in int8, the softmax feedback of {name} crashes Tesseract; export the float model"
+            )
         if not isinstance(layer, FullyConnected | Convolve) or layer.loss is not Loss.NONE:
             continue
         if layer.activation in (*CLIPPED, Activation.SOFTMAX):
@@ -131,5 +135,5 @@ def _series(nodes: list[Node], inputs: int) -> Node:
     return nodes[0] if len(nodes) == 1 else Node("Series", inputs, nodes[-1].outputs, children=nodes)
 
 
-def _reversed(node: Node, axes: str) -> Node:
+def _reversed(node: Node, axes: Axes) -> Node:
     return Node(_REVERSING_KIND[axes], node.inputs, node.outputs, children=[node])

@@ -12,6 +12,7 @@ from lstmnet.formats.tesseract.tree import (
     LSTM_KINDS,
     PARALLEL_KINDS,
     REVERSING_KINDS,
+    Axes,
     Node,
 )
 from lstmnet.network import (
@@ -151,7 +152,7 @@ def _import_lstm(node: Node) -> Layer:
     return layer
 
 
-def _reverse(layer: Layer, axes: str) -> Layer:
+def _reverse(layer: Layer, axes: Axes) -> Layer:
     """Our LSTM runs along either axis in either direction, which saves rearranging its input."""
     if isinstance(layer, Parallel) and all(isinstance(branch, LSTM) for branch in layer.layers):
         return Parallel(*(_reverse(branch, axes) for branch in layer.layers))

@@ -97,6 +97,8 @@ def _read_components(components: Mapping[str, memoryview]) -> ModelParts:
     if (version := bytes(components.get("version", b""))) in OUR_VERSIONS:
         alphabet = replace(alphabet, right_to_left=version == OUR_VERSIONS[True])
     network = import_network(tree)
+    if (outputs := network.output_shape.depth) != alphabet.classes:
+        raise DamageError(f"its network has {outputs} outputs, but its alphabet {alphabet.classes} classes")
     shape = network.input_shape
     preprocessing = Preprocessing(
         height=shape.height or _OPEN_HEIGHT, width=shape.width or 0, channels=shape.depth, style="tesseract"

@@ -1,14 +1,16 @@
 """Tesseract's tree of layers, as it stands in a file."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from lstmnet.formats.tesseract.binary import Cursor, DamageError, pack, pack_string, pack_vector
 
+Axes = Literal["x", "y", "xy"]
+
 PARALLEL_KINDS = {"Parallel", "Replicated", "ParBidiLSTM", "DepParUDLSTM", "Par2dLSTM"}
-REVERSING_KINDS = {"RTLReversed": "x", "TTBReversed": "y", "XYTranspose": "xy"}
+REVERSING_KINDS: dict[str, Axes] = {"RTLReversed": "x", "TTBReversed": "y", "XYTranspose": "xy"}
 FEEDBACK_KINDS = {"LSTMSoftmax", "LSTMBinarySoftmax"}
 LSTM_KINDS = {"LSTM", "SummLSTM", *FEEDBACK_KINDS}
 DENSE_KINDS = {"Logistic", "Tanh", "Relu", "Linear", "LinLogistic", "LinTanh", "Softmax", "SoftmaxNoCTC"}

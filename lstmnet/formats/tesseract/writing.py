@@ -35,9 +35,7 @@ def write_traineddata(parts: ModelParts, path: Path) -> None:
     write_atomically(path, content)
     if width := parts.preprocessing.width:
         size = f"{width} x {parts.preprocessing.height}"
-        logging.getLogger("lstmnet").warning(
-            f"{path}: Tesseract does not stretch images; give it {size} pixels"
-        )
+        logging.getLogger("lstmnet").warning(f"{path}: Tesseract does not stretch images; give it {size}")
 
 
 def _components(parts: ModelParts) -> dict[str, bytes]:
