@@ -124,9 +124,10 @@ def _to_float32(values: np.ndarray) -> np.ndarray:
     return values.astype(np.float32)
 
 
-def write_tree(node: Node) -> bytes:
+def write_tree(node: Node, needs_deltas: bool = False) -> bytes:
+    """`needs_deltas` tells lstmtraining that weights lie below the node, which its backward pass must reach."""
     flags = _RATE_PER_LAYER | _ADAM_LAYER
-    header = pack("2b4i", _PAUSED, True, flags, node.inputs, node.outputs, node.weight_count)
+    header = pack("2b4i", _PAUSED, needs_deltas, flags, node.inputs, node.outputs, node.weight_count)
     pieces = [b"\0", pack_string(node.kind), header, pack_string(node.kind)]
     if node.kind in _SIZE_FIELDS:
         pieces.append(pack(_SIZE_FIELDS[node.kind], *node.sizes))
@@ -135,7 +136,9 @@ def write_tree(node: Node) -> bytes:
     elif node.kind in _PARENT_KINDS:
         pieces.append(pack("I", len(node.children)))
     pieces += map(_write_weights, node.weights)
-    pieces += map(write_tree, node.children)
+    for child in node.children:
+        pieces.append(write_tree(child, needs_deltas))
+        needs_deltas |= node.kind == "Series" and child.weight_count > 0
     if node.kind in _PARENT_KINDS:
         pieces.append(pack_vector([LEARNING_RATE] * len(node.children), "<f4"))
     return b"".join(pieces)

@@ -31,15 +31,8 @@ def folder(tmp_path):
 
 def train(folder, *options):
     files = ["--traineddata", folder / "foo.traineddata", "--train_listfile", folder / "list.train"]
-    run(
-        "lstmtraining",
-        *files,
-        "--model_output",
-        folder / "checkpoints" / "foo",
-        "--max_iterations",
-        3,
-        *options,
-    )
+    output = ["--model_output", folder / "checkpoints" / "foo", "--max_iterations", 3]
+    assert "should not be called" not in run("lstmtraining", *files, *output, *options).stderr
     return folder / "checkpoints" / "foo_checkpoint"
 
 
