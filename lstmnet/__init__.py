@@ -8,10 +8,11 @@ from lstmnet.errors import InputError
 if TYPE_CHECKING:
     from lstmnet.decoding import Reading
     from lstmnet.evaluation import Evaluation, evaluate
+    from lstmnet.lines.synthesis import synthesize
     from lstmnet.recognizer import Recognizer, load
     from lstmnet.training import train
 
-__all__ = ["Evaluation", "InputError", "Reading", "Recognizer", "evaluate", "load", "train"]
+__all__ = ["Evaluation", "InputError", "Reading", "Recognizer", "evaluate", "load", "synthesize", "train"]
 
 # Imported on first use, so that `lstmnet --help` does not wait for numba.
 _MODULES = {
@@ -20,6 +21,7 @@ _MODULES = {
     "Reading": "decoding",
     "Recognizer": "recognizer",
     "load": "recognizer",
+    "synthesize": "lines.synthesis",
     "train": "training",
 }
 

@@ -14,4 +14,6 @@ def launch(ranks, *arguments):
     if mpiexec is None:
         pytest.skip("the mpich package is not installed")
     command = [mpiexec, "-n", str(ranks), sys.executable, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, stdin=subprocess.DEVNULL)
+    return subprocess.run(
+        command, capture_output=True, encoding="utf-8", timeout=120, stdin=subprocess.DEVNULL
+    )

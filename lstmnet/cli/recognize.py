@@ -10,7 +10,6 @@ import click
 
 from lstmnet.cli.options import PATH, decoding_options, model_argument, threads_option
 from lstmnet.cluster import Cluster
-from lstmnet.errors import InputError
 from lstmnet.threads import Threads
 
 
@@ -53,8 +52,6 @@ def command(
             lines += 1
             failures += reading.error is not None
             yield line, reading
-        if not lines:
-            raise InputError(f"{inputs[0]}: holds no lines; give line images, or PAGE or ALTO files")
 
     with Threads(cluster.threads(threads)) as pool:
         text_shows_progress = output is None and sys.stdout.isatty()
@@ -65,7 +62,9 @@ def command(
             deque(results, maxlen=0)
             return
         protected = [*inputs, model, *others, *filter(None, [decoding["words"]])]
-        write_results(counted(results), format, output, protected)
+        write_results(
+            counted(results), format, output, protected, rotation=recognizer.parts.preprocessing.rotation
+        )
     if failures:
         sys.stdout.flush()
         click.echo(f"Error: {failures:,} of {lines:,} lines could not be read, and were left empty", err=True)

@@ -77,7 +77,7 @@ def _labels(parts: ModelParts, prepared: PreparedLine, line: Line) -> list[np.nd
 
 
 def _heat_map(label: str, values: np.ndarray, colours: tuple[tuple[int, ...], ...], width: int) -> Panel:
-    """`values` is (width, height, depth). Each channel is a strip; as many as fit are taken, evenly spaced."""
+    """`values` is (width, height, depth). Each channel that fits is a strip."""
     _, height, depth = values.shape
     shown = np.linspace(0, depth - 1, min(depth, max(1, _PANEL_ROWS // height))).round().astype(int)
     values = np.nan_to_num(values, posinf=0, neginf=0)

@@ -20,7 +20,9 @@ def as_lines(images: Iterable[Picture]) -> Iterator[Line]:
     for position, image in enumerate(images):
         source = f"image {position}"
         if isinstance(image, str | os.PathLike):
-            yield Line(os.fspath(image))
+            path = os.fspath(image)
+            holds_many = path.lower().endswith(".xml") or os.path.isdir(path)  # noqa: PTH112
+            yield Line(path, problem="is not one line image; use recognize_files" if holds_many else None)
         elif isinstance(images, Sequence):
             yield _InMemory(source, image, locks[id(image)])
         else:

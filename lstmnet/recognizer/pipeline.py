@@ -46,9 +46,7 @@ def read_lines(predictors: Sequence[Predictor], decode: Decode, lines: Sequence[
     usable = list(prepared)
     for position, frames in run_networks(predictors, list(prepared.values())):
         index = usable[position]
-        reading = readings[index] = decode(frames, lines[index].source)
-        if reading.error:
-            reading.error = f"{reading.source}: {reading.error}"
+        readings[index] = decode(frames, lines[index].source)
     return [readings[index] for index in range(len(lines))]
 
 

@@ -11,7 +11,6 @@ from itertools import tee
 from typing import Any, TypeAlias, TypeVar, overload
 
 import numpy as np
-from PIL import Image
 
 from lstmnet.decoding import Decoder, DecodingOptions, Ensemble, Frames, Reading
 from lstmnet.errors import InputError
@@ -69,7 +68,7 @@ class Recognizer:
         One unreadable image raises InputError. Among many, it gives an empty reading with an `error`.
         """
         decoding = DecodingOptions(**options)
-        if isinstance(images, str | os.PathLike | Image.Image | np.ndarray):
+        if isinstance(images, str | bytes | np.ndarray) or not isinstance(images, Iterable):
             return self._read_one(images, self._decoder(decoding).decode, threads)
         with Threads(threads) as pool:
             return [reading for _, reading in reported(self.stream(as_lines(images), pool, decoding))]
@@ -155,18 +154,8 @@ class Recognizer:
         latest = self._latest
         if latest is None or latest[0] != options:
             decoders = [_decoder(each, options) for each in (self.parts, *self.others)]
-            self._latest = latest = options, (Ensemble if self.others else _Alone)(decoders)
+            self._latest = latest = options, Ensemble(decoders)
         return latest[1]
-
-
-class _Alone(Ensemble):
-    """A single model has no opinions to weigh."""
-
-    def decode(self, frames: Sequence[Frames], source: str = "") -> Reading:
-        return self.decoders[0].decode(frames[0], source)
-
-    def best(self, frames: Sequence[Frames], n: int, source: str = "") -> list[Reading]:
-        return self.decoders[0].best(frames[0], n, source)
 
 
 def reported(results: Iterable[tuple[Line, Reading]]) -> Iterator[tuple[Line, Reading]]:
