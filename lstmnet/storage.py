@@ -1,8 +1,8 @@
 """Writing files so that a crash or a full disk never leaves half of one."""
 
 import os
-import secrets
 import tempfile
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from lstmnet.errors import InputError
 
 def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     """Replace `path` with `content`, or leave it as it was."""
-    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
+    partial = path.with_name(f"{_partial_stem(path)}.{os.urandom(6).hex()}.partial")
     try:
         with partial.open("xb") as file:
             file.writelines([content] if isinstance(content, bytes) else content)
@@ -23,6 +23,16 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     finally:
         if os.path.lexists(partial):
             partial.unlink()
+
+
+def remove_abandoned(path: Path) -> None:
+    """Delete what killed writers of `path` left behind."""
+    for partial in path.parent.glob(f"{_partial_stem(path)}.*.partial"):
+        partial.unlink(missing_ok=True)
+
+
+def _partial_stem(path: Path) -> str:
+    return f".{zlib.crc32(os.fsencode(path.name)):08x}"  # The name itself might be too long to add to.
 
 
 def require_writable(path: Path) -> None:

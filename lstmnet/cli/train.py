@@ -1,0 +1,42 @@
+"""`lstmnet train`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lstmnet.cli.options import PATH, threads_option
+
+
+@click.command("train")
+@click.argument("data", type=PATH, nargs=-1, required=True)
+@click.option("-o", "--output", type=PATH, metavar="MODEL", required=True, help="The model to write.")
+@click.option(
+    "--val", type=PATH, metavar="DATA", multiple=True, help="Validate on these, not on a share of DATA."
+)
+@click.option(
+    "--from", "start", type=PATH, metavar="MODEL", help="Fine-tune this model, ours or Tesseract's."
+)
+@click.option("--spec", metavar="VGSL", help="The network; with --keep, the layers to put on top.")
+@click.option("--keep", type=int, metavar="N", help="Keep only the first N layers of the --from model.")
+@click.option(
+    "--freeze", metavar="LAYER", multiple=True, help="Leave a layer as it is, such as conv1 or 'lstm*'."
+)
+@click.option("--epochs", type=int, metavar="N", help="Passes over the lines.  [default: to suit the data]")
+@click.option("--minutes", type=float, metavar="M", help="Fit the whole run into this time.")
+@click.option(
+    "--rotation", type=int, metavar="DEGREES", help="Turn lines anticlockwise: 90 for vertical text."
+)
+@threads_option
+@click.option("--seed", type=int, metavar="N", help="Seed of every random choice.  [default: 0]")
+@click.option("--no-augment", is_flag=True, help="Train on the lines exactly as they are.")
+@click.option("--resume", is_flag=True, help="Go on with an interrupted run.")
+@click.option("--force", is_flag=True, help="Replace an existing model.")
+@click.option("--config", type=PATH, metavar="RECIPE.toml", help="Further settings.")
+def command(
+    data: tuple[Path, ...], output: Path, no_augment: bool, freeze: tuple[str, ...], **options: Any
+) -> None:
+    """Train a model on line images and their transcriptions."""
+    from lstmnet.training import train
+
+    train(data, output, augment=0 if no_augment else None, freeze=list(freeze) or None, **options)

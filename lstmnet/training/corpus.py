@@ -1,0 +1,152 @@
+"""Training lines, decoded and normalized once."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from lstmnet.errors import InputError
+from lstmnet.lines.checking import frames_needed, prepare_for_training
+from lstmnet.lines.line import Line
+from lstmnet.lines.preprocessing import PreparedLine, Preprocessing
+from lstmnet.lines.sources import find_lines
+from lstmnet.recognizer.pipeline import in_chunks
+from lstmnet.threads import Threads
+from lstmnet.training.progress import progress_bar
+
+# `frames` is what CTC needs if each character is one class. Lines that share `same_image` or `same_text`
+# are duplicates.
+INDEX = np.dtype(
+    [
+        ("offset", "i8"),
+        ("width", "i8"),
+        ("frames", "i8"),
+        ("same_image", "i8"),
+        ("same_text", "i8"),
+        ("black", "f8"),
+        ("white", "f8"),
+    ]
+)
+_TELLING_LENGTH = 12  # Shorter texts, such as page numbers and single glyphs, recur without being copies.
+_SAMPLED_FROM, _SAMPLE = 2048, 64
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    preprocessing: Preprocessing
+    pixels: np.ndarray  # uint8: all lines end to end, in memory or mapped from the cache.
+    index: np.ndarray  # One INDEX record a line.
+    texts: list[str]
+    sources: list[str]
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def line(self, number: int) -> PreparedLine:
+        offset, width, *_, black, white = self.index[number].item()
+        shape = (width, self.preprocessing.height, self.preprocessing.channels)
+        pixels = np.ndarray(shape, np.uint8, self.pixels, offset).copy()  # Read-only would compile anew.
+        return PreparedLine(pixels, black, white, 0.0, 1.0, bool(self.texts[number]), width)
+
+    def lines(self) -> list[PreparedLine]:
+        return list(map(self.line, range(len(self))))
+
+    def where(self, chosen: np.ndarray) -> Self:
+        """The lines for which `chosen` is true."""
+        numbers = np.flatnonzero(chosen).tolist()
+        texts, sources = ([column[number] for number in numbers] for column in (self.texts, self.sources))
+        return replace(self, index=self.index[numbers], texts=texts, sources=sources)
+
+    def digest(self) -> str:
+        """Changes with any image, any text, or their order."""
+        return hashlib.sha256(self.index["same_image"].tobytes() + "\n".join(self.texts).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Loading:
+    """How to read DATA. With `fit`, the preprocessing is first adapted to the lines."""
+
+    paths: Sequence[Path]
+    preprocessing: Preprocessing
+    fit: bool
+
+
+class CorpusReader:
+    """Reads DATA once: first take all of `pixels()`, then `corpus()`."""
+
+    def __init__(
+        self, loading: Loading, threads: Threads, notice: Callable[[Line, str | None], None]
+    ) -> None:
+        """`notice` hears of each line, with the reason if it is skipped."""
+        self._threads, self._notice = threads, notice
+        self._lines: Iterable[Line] = iter(find_lines(loading.paths, transcribed=True))
+        self._preprocessing = loading.preprocessing
+        if loading.fit:
+            first = list(islice(self._lines, _SAMPLED_FROM))
+            images = map(_image_or_none, first[:: -(-len(first) // _SAMPLE) or 1])
+            self._preprocessing = self._preprocessing.fitted(image for image in images if image is not None)
+            self._lines = chain(first, self._lines)
+        self._records = bytearray()
+        self._texts: list[str] = []
+        self._sources: list[str] = []
+
+    def pixels(self) -> Iterator[bytes]:
+        """Those of each usable line."""
+        results = in_chunks(
+            lambda chunk: [_prepare(line, self._preprocessing) for line in chunk], self._lines, self._threads
+        )
+        offset = 0
+        for line, result in progress_bar(results, desc="Reading", unit=" lines", delay=1):
+            self._notice(line, result if isinstance(result, str) else None)
+            if not isinstance(result, str):
+                pixels, record = result
+                self._records += np.array((offset, *record), INDEX).tobytes()
+                self._texts.append(line.text or "")
+                self._sources.append(line.source)
+                offset += len(pixels)
+                yield pixels
+
+    def corpus(self, pixels: np.ndarray) -> Corpus:
+        return Corpus(
+            self._preprocessing, pixels, np.frombuffer(self._records, INDEX), self._texts, self._sources
+        )
+
+
+def _image_or_none(line: Line) -> np.ndarray | None:
+    try:
+        return line.image()
+    except InputError:
+        return None
+
+
+def _prepare(line: Line, preprocessing: Preprocessing) -> tuple[Line, str | tuple[bytes, tuple[float, ...]]]:
+    try:
+        prepared = prepare_for_training(line, preprocessing)
+    except InputError as error:
+        return line, str(error)
+    pixels, text = prepared.pixels.tobytes(), line.text or ""
+    same_image = _fingerprint(pixels)
+    same_text = _fingerprint(text.encode()) if len(text) >= _TELLING_LENGTH else same_image
+    return line, (
+        pixels,
+        (len(prepared.pixels), frames_needed(text), same_image, same_text, prepared.black, prepared.white),
+    )
+
+
+def _fingerprint(content: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(content).digest()[:8], signed=True)
+
+
+def hold_out(corpus: Corpus, count: int, seed: int) -> np.ndarray:
+    """Choose about `count` lines for validation, each with all its duplicates, and never most of the corpus."""
+    images, texts = corpus.index["same_image"], corpus.index["same_text"]
+    _, groups, sizes = np.unique(texts, return_inverse=True, return_counts=True)
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(sizes <= max(count, len(corpus) // 4)))
+    chosen = np.isin(groups, order[np.cumsum(sizes[order]) - sizes[order] < count])
+    while (grown := np.isin(images, images[chosen]) | np.isin(texts, texts[chosen])).sum() > chosen.sum():
+        chosen = grown
+    return chosen if 2 * chosen.sum() <= len(corpus) else np.zeros_like(chosen)

@@ -1,0 +1,123 @@
+"""One step's gradient: threads take whole lines through augmentation, forward and backward."""
+
+import functools
+import heapq
+import math
+from collections.abc import Iterator
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from lstmnet.cluster import Cluster
+from lstmnet.formats.parts import ModelParts
+from lstmnet.lines.augmentation import Distortion, augment, draw_distortions
+from lstmnet.network import Pass, Workspace, compute_loss
+from lstmnet.recognizer.batches import network_input
+from lstmnet.training.corpus import Corpus
+from lstmnet.training.optimizer import Optimizer
+
+_PASS_PIXELS = 400_000  # A thread takes its lines in passes of at most this size, or one line.
+_REMEMBERED_LABELS = 20_000
+
+
+class _Sample(NamedTuple):
+    width: int
+    number: int
+    key: int
+    labels: np.ndarray
+    distortion: Distortion | None
+
+
+class Learner:
+    """Adds to the optimizer's gradients. Every random draw depends on the seed and step alone."""
+
+    def __init__(self, parts: ModelParts, corpus: Corpus, optimizer: Optimizer, cluster: Cluster) -> None:
+        self.network, self.alphabet, self.corpus = parts.network, parts.alphabet, corpus
+        self.optimizer, self.settings, self.threads, self.cluster = (
+            optimizer,
+            optimizer.settings,
+            optimizer.threads,
+            cluster,
+        )
+        self._gradients = [self.network.views(row) for row in optimizer.gradients]
+        self._workspaces = [Workspace() for _ in optimizer.gradients]
+        self._labels = functools.lru_cache(_REMEMBERED_LABELS)(self.alphabet.encode)
+
+    def learn(self, step: int, numbers: np.ndarray, strength: float) -> tuple[float, int]:
+        """Return the loss and the number of labels in this rank's part of the lines."""
+        random = np.random.default_rng([self.settings.seed, 2, step])
+        step_key, *keys = random.integers(1 << 32, size=1 + len(numbers)).tolist()
+        shares = _balanced(
+            self._samples(random, numbers, keys, strength), self.cluster.size * self.threads.count
+        )
+        mine = [share for share in shares[self.cluster.rank :: self.cluster.size] if share]
+
+        def work(thread: int) -> float:
+            return sum(
+                self._learn_pass(samples, thread, step_key, len(mine) == 1)
+                for samples in self._passes(mine[thread])
+            )
+
+        losses = self.threads.map(work, range(len(mine)))
+        return sum(losses), sum(len(sample.labels) for share in mine for sample in share)
+
+    def _samples(
+        self, random: np.random.Generator, numbers: np.ndarray, keys: list[int], strength: float
+    ) -> list[_Sample]:
+        index, preprocessing = self.corpus.index[numbers], self.corpus.preprocessing
+        labels = [self._labels(self.corpus.texts[number]) for number in numbers.tolist()]
+        if not strength:
+            return list(map(_Sample, index["width"].tolist(), numbers.tolist(), keys, labels, repeat(None)))
+        # No line is squeezed until its text no longer fits.
+        frames = index["frames"] + [
+            len(codes) - len(self.corpus.texts[n]) for n, codes in zip(numbers, labels, strict=True)
+        ]
+        least = np.minimum(index["width"], (frames * 1.2 + 2) * self.network.x_stride)
+        distortions = draw_distortions(
+            random, index["width"], None if preprocessing.width else least, preprocessing.height, strength
+        )
+        return list(
+            map(_Sample, [each.width for each in distortions], numbers.tolist(), keys, labels, distortions)
+        )
+
+    def _passes(self, share: list[_Sample]) -> Iterator[list[_Sample]]:
+        pixels = sum(sample.width for sample in share) * self.corpus.preprocessing.height
+        return (
+            filter(None, _balanced(share, -(-pixels // _PASS_PIXELS)))
+            if pixels > _PASS_PIXELS
+            else iter([share])
+        )
+
+    def _learn_pass(self, samples: list[_Sample], thread: int, step_key: int, alone: bool) -> float:
+        workspace = self._workspaces[thread]
+        workspace.reset()
+        lines = [self.corpus.line(sample.number) for sample in samples]
+        distortions = [sample.distortion for sample in samples if sample.distortion]
+        x = augment(lines, distortions, workspace) if distortions else network_input(lines)
+        run = Pass(
+            workspace,
+            self.threads if alone and self.threads.count > 1 else None,
+            self.optimizer.precision,
+            learning=True,
+            keys=np.array([sample.key for sample in samples], np.uint32),
+            step_key=step_key,
+            rescale_deltas=self.settings.rescale_deltas,
+        )
+        output, backward = self.network.forward(x, run)
+        labels = [sample.labels for sample in samples]
+        losses, deltas = compute_loss(self.network.loss, output, labels, self.alphabet.blank, workspace)
+        if output.needs_delta:
+            backward(deltas, self._gradients[thread])
+        return sum(loss for loss in losses if loss != math.inf)
+
+
+def _balanced(samples: list[_Sample], count: int) -> list[list[_Sample]]:
+    """Shares of nearly equal total width: the widest line left goes to the lightest share."""
+    shares: list[list[_Sample]] = [[] for _ in range(count)]
+    loads = [(0, index) for index in range(count)]
+    for sample in sorted(samples, key=lambda sample: -sample.width):
+        load, index = loads[0]
+        shares[index].append(sample)
+        heapq.heapreplace(loads, (load + sample.width, index))
+    return shares

@@ -1,0 +1,102 @@
+"""The lines of a run, split for training and validation, and the model that fits them."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lstmnet.cluster import Cluster
+from lstmnet.errors import InputError
+from lstmnet.formats.parts import ModelParts
+from lstmnet.lines.preprocessing import Preprocessing
+from lstmnet.network.losses import frames_needed
+from lstmnet.threads import Threads
+from lstmnet.training import planning, starting
+from lstmnet.training.cache import load_corpus
+from lstmnet.training.corpus import Corpus, Loading, hold_out
+from lstmnet.training.settings import Settings
+
+_log = logging.getLogger("lstmnet")
+
+
+@dataclass(frozen=True)
+class Material:
+    training: Corpus
+    validation: Corpus  # Some of the training lines, if none could be held out.
+    held_out: int
+
+    def identity(self) -> dict[str, str]:
+        corpora = {"the training data": self.training, "the validation data": self.validation}
+        return {
+            name: f"{len(corpus):,} lines with checksum {corpus.digest()[:12]}"
+            for name, corpus in corpora.items()
+        }
+
+
+def gather_material(
+    data: list[Path],
+    val: list[Path],
+    preprocessing: Preprocessing,
+    origin: ModelParts | None,
+    settings: Settings,
+    output: Path,
+    threads: Threads,
+    cluster: Cluster,
+) -> tuple[ModelParts, Material]:
+    def load(paths: list[Path], preprocessing: Preprocessing, fit: bool) -> Corpus:
+        # The other ranks wait for rank 0, whose cache they can then share.
+        if cluster.rank:
+            cluster.gather(None)
+        corpus = load_corpus(Loading(paths, preprocessing, fit), output, threads)
+        if not cluster.rank:
+            cluster.gather(None)
+        if len(set(cluster.gather(len(corpus)))) > 1:
+            raise InputError(
+                f"{paths[0]}: the ranks see different lines; put them on a disk that all hosts share"
+            )
+        return _usable(corpus, paths)
+
+    if not data:
+        raise InputError("no training data; give a folder of line images and their .gt.txt files")
+    corpus = load(data, preprocessing, fit=origin is None)
+    parts = (
+        starting.adapted_model(origin, settings, corpus) if origin else starting.new_model(settings, corpus)
+    )
+    corpus = _usable(_wide_enough(corpus, parts), data)
+    if val:
+        validation = load(val, corpus.preprocessing, fit=False)
+        if copies := int(np.isin(validation.index["same_image"], corpus.index["same_image"]).sum()):
+            _log.warning(
+                "%d validation lines are also training lines, so their CER will flatter the model.", copies
+            )
+        return parts, Material(corpus, validation, len(validation))
+    held = hold_out(corpus, planning.validation_count(settings, len(corpus)), settings.seed)
+    if held.any():
+        return parts, Material(corpus.where(~held), corpus.where(held), int(held.sum()))
+    return parts, Material(corpus, corpus.where(np.arange(len(corpus)) < planning.MAX_VALIDATION_LINES), 0)
+
+
+def _usable(corpus: Corpus, paths: list[Path]) -> Corpus:
+    if not any(corpus.texts):
+        raise InputError(f"{paths[0]}: has no usable line; `lstmnet check` gives the reason for each")
+    return corpus
+
+
+def _wide_enough(corpus: Corpus, parts: ModelParts) -> Corpus:
+    """Without the lines whose text needs more steps than the network has for them."""
+    widths, inverse = np.unique(corpus.index["width"], return_inverse=True)
+    frames = np.array([parts.network.frames_for(width) for width in widths.tolist()])[inverse]
+    fitting = np.ones(len(corpus), bool)
+    # Encoding a million texts would take long, and nearly all have room beyond doubt.
+    most_codes = max(map(len, parts.alphabet.codes))
+    for number in np.flatnonzero(frames < 2 * most_codes * corpus.index["frames"]).tolist():
+        needed = frames_needed(parts.network.loss, parts.alphabet.encode(corpus.texts[number]))
+        if frames[number] < needed:
+            fitting[number] = False
+            _log.warning(
+                "Skipped %s: is too narrow for its text (%d steps for %d); check that the text belongs to it, "
+                "or use a --spec that pools less",
+                *(corpus.sources[number], frames[number], needed),
+            )
+    return corpus if fitting.all() else corpus.where(fitting)
