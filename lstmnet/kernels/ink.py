@@ -100,8 +100,8 @@ def ink_box(plane: np.ndarray, threshold: int) -> tuple[Box, float]:
             count = np.uint32(count + row[x])
             starts = np.uint32(starts + (row[x] > after[x]))
         row_ink[y] = count
-        total += count
-        runs += starts
+        total += int(count)
+        runs += int(starts)
     if total == 0:
         return (0, rows, 0, columns), 0.0
     top, bottom = _extent(row_ink, 0.02 * total, 0.0, 0.0)

@@ -79,9 +79,9 @@ def _resample(
         for x in range(boxes):
             left, right = np.int64(lefts[x]), np.int64(rights[x])
             first, last = left // SUBPIXELS, right // SUBPIXELS
-            total = np.int64(before[last] - before[first]) + rounding
-            total += right % SUBPIXELS * strip[last] - left % SUBPIXELS * strip[first]
-            scaled[y, x] = min(int(total / ((right - left) * (bottom - top))), 255)
+            box = np.int64(before[last] - before[first]) + rounding
+            box += right % SUBPIXELS * strip[last] - left % SUBPIXELS * strip[first]
+            scaled[y, x] = min(int(box / ((right - left) * (bottom - top))), 255)
         for x in range(boxes, width):
             scaled[y, x] = plane[top // SUBPIXELS, lefts[x] // SUBPIXELS]
     return scaled
@@ -113,7 +113,7 @@ def _sharpen(plane: np.ndarray, reach: int, amount: float) -> np.ndarray:
         for x in range(columns - 2 * reach):
             pixel = np.float32(source[x])
             value = pixel + gain * (pixel - np.float32(box[x]) * share) + np.float32(0.5)
-            target[x] = min(max(np.int32(value), 0), 255)
+            target[x] = min(max(int(np.int32(value)), 0), 255)
     return sharp
 
 

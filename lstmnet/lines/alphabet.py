@@ -80,7 +80,8 @@ class Alphabet:
         """
         texts = list(texts)
         new_units = sorted({character for text in texts for character in self.cut(text)[1]})
-        new_codes, parents = [], []
+        new_codes: list[tuple[int, ...]] = []
+        parents: list[int] = []
         for unit in new_units:
             if codes := self._hangul_codes(unit):
                 new_codes.append(codes)

@@ -19,8 +19,9 @@ MIN_WIDTH = 16  # A few frames at any usual stride.
 # Margins are fractions of the ink's height.
 MAX_FITTED_MARGIN = 0.25
 SIDE_MARGIN = 0.125
-WIDE_MARGIN, WIDE_SIDE_MARGIN = 0.4, 2.0  # Style "tesseract" cuts what exceeds these
-CUT_MARGIN = 0.125  # down to this.
+# Style "tesseract" cuts a margin that is wide. Stock models read stray characters into blank ends.
+WIDE_MARGIN, CUT_MARGIN = 0.4, 0.2
+WIDE_SIDE_MARGIN, CUT_SIDE_MARGIN = 0.25, 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,12 +106,12 @@ class Preprocessing:
         if ink.found and self.style == "lstmnet":
             content, window = ink.box, ink.framed(self.margin, SIDE_MARGIN)
         elif ink.found:
-            top, bottom, left, right = ink.framed(CUT_MARGIN, CUT_MARGIN)
-            wide_side = WIDE_SIDE_MARGIN * ink.height
+            top, bottom, left, right = ink.framed(CUT_MARGIN, CUT_SIDE_MARGIN)
+            excess = (WIDE_SIDE_MARGIN - CUT_SIDE_MARGIN) * ink.height
             content = window = (
                 *((max(top, 0), min(bottom, rows)) if ink.margin > WIDE_MARGIN else (0, rows)),
-                left if left > wide_side else 0,
-                right if columns - right > wide_side else columns,
+                left if left > excess else 0,
+                right if columns - right > excess else columns,
             )
         top, bottom, left, right = window
         lacking = max(0, -(-MIN_WIDTH * (bottom - top) // self.height) - (right - left))
