@@ -210,7 +210,7 @@ def _flatten(image: Image.Image) -> np.ndarray:
     alpha, colour = image.getchannel("A"), image.convert(image.mode[:-1])
     least, most = alpha.getextrema()
     if least == most:
-        return np.asarray(colour)
+        return _to_array(colour)
     opacity = np.asarray(alpha)
     visible = np.asarray(colour.convert("L"))[opacity > opacity.max() // 2]
     tone = int(np.median(visible))
@@ -219,4 +219,4 @@ def _flatten(image: Image.Image) -> np.ndarray:
         return 255 - opacity
     paper = Image.new("L", image.size, tone if has_paper else 255).convert(colour.mode)
     paper.paste(colour, mask=alpha)
-    return np.asarray(paper)
+    return _to_array(paper)

@@ -135,4 +135,7 @@ class Finder:
 
 
 def _without_image(path: str, stem: str) -> Line:
-    return Line(path, problem=f"has no image; put {stem}.png beside it, or remove it")
+    """It keeps its text, which an evaluation counts as errors."""
+    is_text = split_suffix(path)[1] == TRANSCRIPTION
+    text = next(transcribed_lines(path, path)).text if is_text else None
+    return Line(path, text, f"has no image; put {stem}.png beside it, or remove it")

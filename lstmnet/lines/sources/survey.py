@@ -15,7 +15,7 @@ XML = ".xml"
 
 
 class Survey:
-    """`pages` holds, by path, the PAGE and ALTO files to read; `repeats` those that another file stands for."""
+    """`pages` holds, by path, the PAGE and ALTO files to read; `repeats` those that others stand for."""
 
     def __init__(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         self.paths = [os.fspath(path) for path in paths]

@@ -81,6 +81,7 @@ def test_lone_files_are_reported(tmp_path):
     problems = texts(tmp_path)
     assert "put it in a.gt.txt" in problems[0]
     assert "has no image" in problems[1]
+    assert data(tmp_path)[1].text == "b"
     assert "2 lines of text for one image" in problems[2]
 
 
