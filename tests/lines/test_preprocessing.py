@@ -173,7 +173,9 @@ def test_stock_models_get_tesseracts_pixels_unless_margins_are_very_wide():
     prepared = STOCK.prepare(line)
     assert_array_equal(prepared.pixels[:, :, 0].T, scale(line, 36))
     assert (prepared.black, prepared.white) == tesseract_levels(prepared.pixels)
-    assert len(STOCK.prepare(padded(line, 200)).pixels) == pytest.approx(len(prepared.pixels), rel=0.05)
+    ink, cut = find_ink(line), STOCK.prepare(padded(line, 200))
+    assert cut.scale * 36 == pytest.approx(1.4 * ink.height, abs=1)
+    assert cut.scale * len(cut.pixels) == pytest.approx(ink.box[3] - ink.box[2] + 0.2 * ink.height, abs=1)
 
 
 def test_a_fixed_width_takes_the_whole_image():
