@@ -166,7 +166,7 @@ def _to_array(image: Image.Image) -> np.ndarray:
         return np.asarray(image)
     pixels = np.empty((height, width) if image.mode == "L" else (height, width, 3), np.uint8)
     for top in range(0, height, rows):
-        pixels[top : top + rows] = image.crop((0, top, width, min(top + rows, height)))
+        pixels[top : top + rows] = np.asarray(image.crop((0, top, width, min(top + rows, height))))
     return pixels
 
 
