@@ -4,7 +4,12 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from numbers import Integral
 from typing import Self, TypeVar
+
+from lstmnet.errors import InputError
+
+MAX_THREADS = 1024
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,6 +24,8 @@ class Threads:
     """`count` threads, by default one a core. With one thread, all work stays in the caller."""
 
     def __init__(self, count: int | None = None) -> None:
+        if count is not None and not (isinstance(count, Integral) and 1 <= count <= MAX_THREADS):
+            raise InputError(f"threads cannot be {count!r:.40}; use a whole number from 1 to {MAX_THREADS}")
         self.count = count or available_cores()
         self._pool = ThreadPoolExecutor(self.count, "lstmnet")
 

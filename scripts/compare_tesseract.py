@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Compare lstmnet's character error rate with that of the real Tesseract. See docs/tesseract.md."""
 
+import math
 import os
 import re
 import subprocess
@@ -39,6 +40,7 @@ FONTS = {  # As `fc-match` takes them.
     },
 }
 LINES_A_PAGE, PAGE_MARGIN = 25, 60
+SIZE_STEP = 1.2  # Tesseract takes lines that are far smaller than their neighbours for noise, with any model.
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 lines_option = click.option(
     "--lines", type=click.IntRange(1), help="Read at most this many lines of each set."
@@ -51,7 +53,6 @@ tesseract_option = click.option(
 class Sample(NamedTuple):
     pixels: np.ndarray
     text: str
-    group: str = ""  # Lines of a group may share a page.
 
 
 def run(*command: str | Path) -> str:
@@ -61,9 +62,7 @@ def run(*command: str | Path) -> str:
 
 def load_samples(folder: Path, most: int | None) -> list[Sample]:
     lines = (line for line in find_lines([folder], transcribed=True) if line.text and not line.problem)
-    return [
-        Sample(line.image(), line.text or "", line.source.rpartition("_")[0]) for line in islice(lines, most)
-    ]
+    return [Sample(line.image(), line.text or "") for line in islice(lines, most)]
 
 
 def error_rate(samples: Sequence[Sample], texts: Sequence[str]) -> float:
@@ -92,8 +91,12 @@ def tesseract_error_rate(program: str, model: Path, samples: Sequence[Sample], m
 
 
 def assemble_pages(samples: Sequence[Sample], spacing: float) -> Iterator[Sample]:
-    """Stack the lines of each group, `spacing` times their usual height apart."""
-    for _, members in groupby(samples, lambda sample: sample.group):
+    """Stack lines of about one size, as a page has them, `spacing` times their usual height apart."""
+
+    def size_class(sample: Sample) -> int:
+        return round(math.log(len(sample.pixels), SIZE_STEP))
+
+    for _, members in groupby(sorted(samples, key=size_class), size_class):
         while lines := list(islice(members, LINES_A_PAGE)):
             images = [Image.fromarray(line.pixels).convert("L") for line in lines]
             gap = round(spacing * np.median([image.height for image in images]))

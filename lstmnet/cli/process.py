@@ -21,6 +21,10 @@ _INTERRUPTED = 130  # As shells report a process that SIGINT ended.
 def run_process(command: click.Command) -> NoReturn:
     # NumPy's BLAS would start a spinning thread for each core, and --threads is to govern all threads.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # A quarter of start-up: numba imports SciPy's BLAS if it can, though no kernel calls it, and the
+    # collector searches all that has been imported, again and again.
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
+    gc.set_threshold(10_000)
     warnings.filterwarnings("ignore", module="PIL")  # About large pages and odd metadata, which we handle.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -23,7 +23,7 @@ from lstmnet.lines.bidi import logical_order, visual_order
 MAX_READINGS = 1000
 MAX_ALIGNMENT_CELLS = 1 << 28  # Frames times codes.
 MAX_REORDERINGS = 6
-UNKNOWN_COST = 1.0  # For a character that a model lacks, it can only say that something stands there.
+UNKNOWN_COST = 3.0  # For a character that a model lacks, it can only say that something stands there.
 
 
 class Scored(NamedTuple):
@@ -145,7 +145,8 @@ class Decoder:
             texts, marks, _ = self._free._collapse(free, path)
             waiting[:0] = frame_orders(texts, marks[:, 0], length, self.ctc)
         found: dict[str, Scored] = {}
-        tried, budget = set(), len(waiting) + MAX_REORDERINGS
+        tried: set[bytes] = set()
+        budget = len(waiting) + MAX_REORDERINGS
         while waiting and len(tried) < budget:
             if (order := waiting.pop(0)).tobytes() in tried:
                 continue
@@ -186,7 +187,7 @@ class Decoder:
         total, gram = 0.0, beam.predict(*language.ngram.tables, 0, blank)[1]
         for code in [*codes, blank]:
             log_p, gram = beam.predict(*language.ngram.tables, gram, self._symbols[code])
-            total += log_p if code != paths.ANY_CODE else 0.0
+            total += log_p
         return language.gram_weight * total + language.insertion_bonus * len(codes)
 
 

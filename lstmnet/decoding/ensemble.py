@@ -1,19 +1,21 @@
 """Several models reading one line. They need share no alphabet or stride, as they only weigh texts."""
 
 import functools
+import math
 import statistics
 from collections.abc import Sequence
 
 from lstmnet.decoding.decoder import Decoder, Scored
 from lstmnet.decoding.reading import Character, Frames, Reading
 
-PROPOSALS = 6  # From each model.
+PROPOSALS = 4  # From each model, where texts cannot be spliced.
+LEAST_DOUBT = 0.5  # A model weighs the less, the more errors it expects in the line, plus this.
 MAX_EDITS = 64
 NO_ROOM = -1e6  # The score from a model that has too few frames for a text.
 
 
 class Ensemble:
-    """Takes the text with the highest sum of the models' scores. `frames` holds one `Frames` for each."""
+    """Takes the text with the highest weighted sum of scores. `frames` holds one `Frames` a model."""
 
     def __init__(self, decoders: Sequence[Decoder]) -> None:
         self.decoders = tuple(decoders)
@@ -29,21 +31,26 @@ class Ensemble:
         members = list(zip(self.decoders, frames, strict=True))
         opinions: dict[str, list[Scored]] = {}
 
+        options = self.decoders[0].options
+        binds = options.pattern is not None or options.words is not None
+        if n == 1 and not binds:
+            proposals = [[decoder.decode(own)] for decoder, own in members]
+        else:
+            proposals = [decoder.best(own, PROPOSALS if 0 < n < PROPOSALS else n) for decoder, own in members]
+        weights = [1 / (LEAST_DOUBT - math.log(own[0].confidence + 1e-9)) if own else 0 for own in proposals]
+
         def score(text: str) -> float:
             if text not in opinions:
                 opinions[text] = [decoder.weigh(own, text, source) for decoder, own in members]
-            return sum(max(opinion.score, NO_ROOM) for opinion in opinions[text])
-
-        texts = list(dict.fromkeys(decoder.decode(own).text for decoder, own in members)) if n == 1 else []
-        if len(texts) != 1 or not texts[0]:
-            count = n if not 1 <= n <= PROPOSALS else PROPOSALS
-            texts = list(
-                dict.fromkeys(each.text for decoder, own in members for each in decoder.best(own, count))
+            return math.fsum(
+                w * max(each.score, NO_ROOM) for w, each in zip(weights, opinions[text], strict=True)
             )
+
+        texts = list(dict.fromkeys(each.text for own in proposals for each in own if not each.error))
         if not texts:
             return []
-        leader, options = max(texts, key=score), self.decoders[0].options
-        if options.pattern is None and options.words is None:
+        leader = max(texts, key=score)
+        if not binds:
             # Models err in different places, so the best text may be one that none proposed.
             text, untouched = leader, len(leader)
             for start, stop, replacements in _disputes(leader, texts):
@@ -63,7 +70,12 @@ def _disputes(leader: str, texts: Sequence[str]) -> list[tuple[int, int, list[st
         start = own_start = 0
         for same in Levenshtein.editops(leader, text).as_matching_blocks():
             if (start, own_start) != (same.a, same.b):
-                edits.setdefault((start, same.a), []).append(text[own_start : same.b])
+                new = text[own_start : same.b]
+                if len(new) == same.a - start:  # Of neighbouring substitutions, only some may be right.
+                    for place, character in enumerate(new, start):
+                        edits.setdefault((place, place + 1), []).append(character)
+                else:
+                    edits.setdefault((start, same.a), []).append(new)
             start, own_start = same.a + same.size, same.b + same.size
     return [(*span, edits[span]) for span in sorted(list(edits)[:MAX_EDITS], reverse=True)]
 

@@ -55,7 +55,9 @@ def fit_language(
         best, errors = _better(alphabet, ctc, lines, best, errors, candidates)
 
     decoder = Decoder(alphabet, best, ctc=ctc)
-    slope, intercept = _calibration((decoder.decode(frames), text) for frames, text in lines)
+    slope, intercept = _calibration(
+        *judge_characters((decoder.decode(frames), text) for frames, text in lines)
+    )
     return replace(best, slope=slope, intercept=intercept)
 
 
@@ -125,8 +127,8 @@ def _better(
     return (best, fewest) if gains.sum() > MIN_EVIDENCE * np.sqrt((gains**2).sum()) else (current, errors)
 
 
-def _calibration(results: Iterable[tuple[Reading, str]]) -> tuple[float, float]:
-    """Logistic regression of whether a character is right on the log odds of its confidence."""
+def judge_characters(results: Iterable[tuple[Reading, str]]) -> tuple[np.ndarray, np.ndarray]:
+    """The confidence of each character read, and whether the transcription bears it out."""
     from rapidfuzz.distance import Levenshtein
 
     confidences, outcomes = [], []
@@ -137,7 +139,12 @@ def _calibration(results: Iterable[tuple[Reading, str]]) -> tuple[float, float]:
             confidences.append(character.confidence)
             outcomes.append(wrong.isdisjoint(range(start, start + len(character.text))))
             start += len(character.text)
-    raw, right = np.clip(confidences, 1e-7, 1 - 1e-7), np.array(outcomes, float)
+    return np.array(confidences), np.array(outcomes, bool)
+
+
+def _calibration(confidences: np.ndarray, right: np.ndarray) -> tuple[float, float]:
+    """Logistic regression of whether a character is right on the log odds of its confidence."""
+    raw = confidences.clip(1e-7, 1 - 1e-7)
     features = np.column_stack([np.log(raw / (1 - raw)), np.ones(len(raw))])
     neutral, prior = np.array([1.0, 0.0]), CALIBRATION_PRIOR * np.diag([4.0, 1.0])
     line = np.zeros(2)  # Newton's method overshoots from a confident start, but not from this one.

@@ -50,7 +50,7 @@ class Language:
         graphs = {}
         for part in fields(Dictionaries):
             if (table := arrays.get(f"dictionary.{part.name}")) is not None:
-                graphs[part.name] = WordGraph(np.require(table, requirements="CWA"))
+                graphs[part.name] = WordGraph(np.require(table, requirements=["C", "W", "A"]))
                 graphs[part.name].check(len(alphabet.units))
         return cls(ngram, Dictionaries(**graphs), *map(float, settings))
 

@@ -53,7 +53,7 @@ def pattern_table(pattern: str, units: Sequence[str]) -> tuple[np.ndarray, np.nd
     if not live[0]:
         raise InputError("--pattern: matches nothing that the model and the other options allow; widen it")
     table[~live[table]] = -1
-    columns[(table < 0).all(axis=0)[columns]] = -1
+    columns[table.max(axis=0)[columns] < 0] = -1
     return np.column_stack([table, accepting]).astype(np.int32), columns
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from lstmnet.decoding.reading import Character, Frames
 from lstmnet.kernels import boxes
 
-THIN_STROKE = 0.04  # As a share of the line's height.
+THIN_STROKE = 0.03  # As a share of the line's height.
 
 
 class Placement:

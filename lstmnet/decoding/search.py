@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -69,7 +70,7 @@ class Search:
         grams = language.ngram.tables if language.ngram is not None else _NO_GRAMS
         insertion_bonus = language.insertion_bonus - CODE_COST * word_bonus
         weights = tuple(map(float, (language.gram_weight, insertion_bonus, word_bonus)))
-        self._tables = (
+        self._tables: tuple = (
             self.arcs,
             self._pattern,
             *(graph.table for graph in graphs),
@@ -134,9 +135,8 @@ class Search:
     ) -> list[tuple[float, np.ndarray]]:
         width = min(width, max(2 * count, MAX_HYPOTHESES // len(self._pattern)))
         dominance = DOMINANCE if count == 1 else 0.0
-        scores, entries, trace = beam.search(
-            probabilities, self.blank, self.ctc, *self._tables, width, margin, dominance
-        )
+        arguments: list[Any] = [probabilities, self.blank, self.ctc, *self._tables, width, margin, dominance]
+        scores, entries, trace = beam.search(*arguments)
         found = []
         for score, entry in sorted(zip(scores.tolist(), entries.tolist(), strict=True), reverse=True)[:count]:
             path = np.empty(len(probabilities), np.int32)

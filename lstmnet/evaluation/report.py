@@ -21,7 +21,7 @@ from lstmnet.storage import require_writable, write_atomically
 _LINES_SHOWN = 40
 _ROWS_SHOWN = 200
 _CONFUSIONS_SHOWN = 30
-_CONFIDENT = 0.9
+_CONFIDENT = 0.5  # The whole reading is more likely right than not.
 _LARGEST_PICTURE = (2400, 64)
 
 

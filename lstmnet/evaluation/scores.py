@@ -145,8 +145,11 @@ def _confusions(truth: str, text: str) -> Iterator[tuple[str, str]]:
         if max(len(expected), len(read)) <= _LONGEST_CONFUSION:
             yield expected, read
             continue
-        for tag, at_expected, at_read in Levenshtein.editops(expected, read).as_list():
-            yield "" if tag == "insert" else expected[at_expected], "" if tag == "delete" else read[at_read]
+        for edit in Levenshtein.editops(expected, read):
+            yield (
+                "" if edit.tag == "insert" else expected[edit.src_pos],
+                "" if edit.tag == "delete" else read[edit.dest_pos],
+            )
 
 
 def visible(text: str) -> str:

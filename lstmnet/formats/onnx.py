@@ -9,6 +9,7 @@ import numpy as np
 
 from lstmnet.errors import InputError
 from lstmnet.formats.parts import ModelParts
+from lstmnet.lines.preprocessing import Preprocessing
 from lstmnet.network import (
     LSTM,
     Activation,
@@ -39,7 +40,7 @@ _END = 1 << 62
 
 def write_onnx(parts: ModelParts, path: Path) -> None:
     try:
-        graph = _build_graph(parts.network, parts.preprocessing.height)
+        graph = _build_graph(parts.network, parts.preprocessing)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     opsets = [helper.make_opsetid("", _OPSET)]
@@ -54,16 +55,17 @@ def write_onnx(parts: ModelParts, path: Path) -> None:
     write_atomically(path, model.SerializeToString())
 
 
-def _build_graph(network: Network, height: int) -> GraphProto:
+def _build_graph(network: Network, lines: Preprocessing) -> GraphProto:
     graph = _Graph()
     value = _Value("image", "ncyx")
     if network.is_int8:  # Its weights were fitted to pixels that saturate.
         value = graph.activate(value, Activation.SYMMETRIC_CLIP)
+    if network.input_shape.height == 1:  # It takes each column as one vector.
+        value = graph.layer(Reconfig((lines.height, 1)), value)
     value = graph.layer(network.to_float().root, value)
     classes = network.output_shape.depth
     graph.add("Reshape", graph.arrange(value, "nxyc"), [0, -1, classes], output="probabilities")
-    _, width, channels = network.input_shape
-    image = ("lines", channels, height, width or "width")
+    image = ("lines", lines.channels, lines.height, lines.width or "width")
     inputs = [helper.make_tensor_value_info("image", TensorProto.FLOAT, image)]
     outputs = [
         helper.make_tensor_value_info("probabilities", TensorProto.FLOAT, ["lines", "frames", classes])

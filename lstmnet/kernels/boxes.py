@@ -5,10 +5,10 @@ import numpy as np
 from lstmnet.kernels.compiling import jit
 
 # Lengths are in line heights.
-REACH = 0.35  # How far a mark may lie outside its character.
-SPREAD = 0.2  # The usual distance from a mark to its character's centre.
+REACH = 0.5  # How far a mark may lie outside its character.
+SPREAD = 0.3  # The usual distance from a mark to its character's centre.
 LEAST_INK = 0.06  # The width of a full stop.
-CUT_COST, EMPTY_COST, INKED_SPACE_COST, GAP_COST = 4.0, 6.0, 30.0, 10.0
+CUT_COST, EMPTY_COST, INKED_SPACE_COST, GAP_COST = 4.0, 10.0, 30.0, 10.0
 CANDIDATES = 48  # Places tried for each cut.
 
 

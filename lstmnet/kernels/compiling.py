@@ -14,7 +14,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def jit(function: Function) -> Function:
     """Compile on first call. Call only kernels of the same file: the cache watches no other."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(**options)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile on every run.
         dispatcher.enable_caching()
     return cast(Function, dispatcher)

@@ -1,5 +1,7 @@
 """Paths through a line's frames: an int32 for each frame, its row of `arcs` or -1 for the blank."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from lstmnet.kernels.compiling import jit
@@ -10,6 +12,9 @@ ANY_CODE = -1  # As a CODE: whatever is not blank.
 
 FLOOR = 1e-20  # No class is impossible, so a constraint can always be met.
 TINY = 1e-250  # Masses stop here, short of underflow.
+
+# numba compiles a function anew for each integer type, and each literal, that it is called with.
+as_int: Callable[..., int] = np.int64  # type: ignore[assignment]
 
 
 @jit
@@ -58,7 +63,7 @@ def align(probabilities: np.ndarray, blank: int, arcs: np.ndarray, path: np.ndar
         for state in range(min(states - 1, 2 * frame + 1), max(-1, states - 2 * (frames - frame) - 1), -1):
             stay, advance, skip, p = masses[state], masses[state - 1] if state else 0.0, 0.0, p_blank
             if state & 1:
-                code = np.int64(arcs[state >> 1, CODE])
+                code = as_int(arcs[state >> 1, CODE])
                 p = _chance(probabilities, frame, code, blank)
                 if state > 1 and (code == ANY_CODE or code != arcs[(state >> 1) - 1, CODE]):
                     skip = masses[state - 2]
@@ -102,8 +107,8 @@ def collapse(
         frame += 1
         while frame < frames and path[frame] == arc and (ctc or arc < 0):
             frame += 1
-        code = np.int64(arcs[arc, CODE]) if arc >= 0 else blank
-        following = np.int64(arcs[path[frame], CODE]) if frame < frames and path[frame] >= 0 else blank
+        code = as_int(arcs[arc, CODE]) if arc >= 0 else blank
+        following = as_int(arcs[path[frame], CODE]) if frame < frames and path[frame] >= 0 else blank
         peak, explained = 0.0, 1.0
         for inside in range(start, frame):
             p = _chance(probabilities, inside, code, blank)

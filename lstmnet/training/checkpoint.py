@@ -58,7 +58,7 @@ class RunFiles:
                 )
             if path.exists() and not replace and path != self.log:
                 raise InputError(
-                    f"{path}: already exists; add --resume to go on, --force to replace it, or choose another name"
+                    f"{path}: already exists; add --resume to go on, --force to replace it, or rename it"
                 )
             remove_abandoned(path)
 
@@ -110,7 +110,8 @@ class Checkpoint:
             if saved.get(name, value) != value:
                 before, now = ("not given" if each is None else each for each in (saved[name], value))
                 raise InputError(
-                    f"{self.path}: cannot resume, as {name} changed from {before} to {now}; undo that, or start anew with --force"
+                    f"{self.path}: cannot resume, as {name} changed from {before} to {now}; "
+                    "undo that, or start anew with --force"
                 )
 
     def restore(self, optimizer: Optimizer) -> Position:

@@ -1,9 +1,10 @@
 """Training lines, decoded and normalized once."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Self
 
@@ -142,11 +143,27 @@ def _fingerprint(content: bytes) -> int:
 
 
 def hold_out(corpus: Corpus, count: int, seed: int) -> np.ndarray:
-    """Choose about `count` lines for validation, each with all its duplicates, and never most of the corpus."""
+    """Choose about `count` lines for validation, with all their duplicates, and never most of the corpus."""
     images, texts = corpus.index["same_image"], corpus.index["same_text"]
+
+    def with_duplicates(chosen: np.ndarray) -> np.ndarray:
+        while (grown := np.isin(images, images[chosen]) | np.isin(texts, texts[chosen])).sum() > chosen.sum():
+            chosen = grown
+        return chosen
+
     _, groups, sizes = np.unique(texts, return_inverse=True, return_counts=True)
     order = np.random.default_rng(seed).permutation(np.flatnonzero(sizes <= max(count, len(corpus) // 4)))
-    chosen = np.isin(groups, order[np.cumsum(sizes[order]) - sizes[order] < count])
-    while (grown := np.isin(images, images[chosen]) | np.isin(texts, texts[chosen])).sum() > chosen.sum():
-        chosen = grown
+    chosen = with_duplicates(np.isin(groups, order[np.cumsum(sizes[order]) - sizes[order] < count]))
+    chosen &= ~with_duplicates(_sole_examples(corpus.texts, chosen))
     return chosen if 2 * chosen.sum() <= len(corpus) else np.zeros_like(chosen)
+
+
+def _sole_examples(texts: list[str], held: np.ndarray) -> np.ndarray:
+    """The held lines with a character that recurs, but that training would never see."""
+    counts = Counter("".join(compress(texts, held)))
+    lost = {character for character, count in counts.items() if count > 1}
+    for text in compress(texts, ~held):
+        lost.difference_update(text)
+        if not lost:
+            break
+    return held & [not lost.isdisjoint(text) for text in texts] if lost else np.zeros_like(held)

@@ -145,8 +145,8 @@ def _finished(run: Run, origin: ModelParts | None, material: Material, files: Ru
         (each.probabilities.argmax(axis=1) == model.alphabet.blank).all() for each in frames
     ):
         raise InputError(
-            f"{files.model}: not written, as the model still reads nothing; train for longer with --epochs or "
-            "--minutes, start --from a model, or see with `lstmnet check` that images and texts belong together"
+            f"{files.model}: not written, as the model still reads nothing; train for longer with "
+            "--epochs or --minutes, start --from a model, or check that images and texts belong together"
         )
     if material.held_out:
         ctc = model.network.loss is Loss.CTC

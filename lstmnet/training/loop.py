@@ -135,7 +135,7 @@ class Run:
         return (self.position.step + ahead) / (epochs * self.batches.per_epoch) if epochs else 0.0
 
     def _time_progress(self, seconds: float) -> float:
-        """The step just taken covers its share of the time that is left, so pauses only steepen the schedule."""
+        """The last step covers its share of the time that is left, so pauses only steepen the schedule."""
         if not self.settings.minutes:
             return 0.0
         position, allowed = self.position, 60 * self.settings.minutes

@@ -95,8 +95,8 @@ def _wide_enough(corpus: Corpus, parts: ModelParts) -> Corpus:
         if frames[number] < needed:
             fitting[number] = False
             _log.warning(
-                "Skipped %s: is too narrow for its text (%d steps for %d); check that the text belongs to it, "
-                "or use a --spec that pools less",
+                "Skipped %s: is too narrow for its text (%d steps for %d); "
+                "check that the text belongs to it, or use a --spec that pools less",
                 *(corpus.sources[number], frames[number], needed),
             )
     return corpus if fitting.all() else corpus.where(fitting)

@@ -14,7 +14,7 @@ from lstmnet.network import LSTM, Loss, Network, Workspace
 from lstmnet.threads import Threads
 from lstmnet.training.settings import Settings
 
-_MUON_ITERATIONS = 5
+MUON_ITERATIONS = 5
 _MUON_SIZE = 0.2  # The root mean square of a Muon step, about that of Adam's, so that they share a rate.
 _MUON_INPUTS = 32  # With fewer there is little to orthogonalize, and Adam does better.
 _MUON_COLUMNS = 256  # Wider matrices are cut up: the cost grows with the square of the width.
@@ -114,7 +114,7 @@ class Optimizer:
                     direction.reshape(-1, columns),
                     block,
                     size,
-                    _MUON_ITERATIONS,
+                    MUON_ITERATIONS,
                     self.precision,
                     self._workspaces[name],
                 )

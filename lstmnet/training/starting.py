@@ -78,7 +78,8 @@ def _with_new_top(network: Network, settings: Settings, classes: int) -> Network
     assert settings.spec and settings.keep
     if settings.keep >= len(network.root.layers):
         raise InputError(
-            f"--keep {settings.keep} would keep all of {network.spec}; keep at most {len(network.root.layers) - 1} terms"
+            f"--keep {settings.keep} would keep all of {network.spec}; "
+            f"keep at most {len(network.root.layers) - 1} terms"
         )
     kept = Series(*network.root.layers[: settings.keep])
     top = Network(*vgsl.parse(settings.spec, classes, kept.output_shape(network.input_shape)))

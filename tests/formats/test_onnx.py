@@ -45,6 +45,7 @@ def example(model, image, folder, monkeypatch):
         ("Cp3,5,4 Mp2,2 Do0.2 Cr3,3,3 Mp2,1 S3,1 Lbx5 Dp0.3 Dw0.5 Lbx4 O1c", "12,0,3"),
         ("S5,3 Cn1,1,3 (Lry2 Lfy3 Cs3,1,2) Rx [S1,2 Lfx3] Rt [Cl1,3,2 Lrx2] Ry Cm3,3,3 Lbys2 O1c", "0,0,1"),
         ("Mp2,2 Lbxs3 Ft5 O0l", "12,23,1"),
+        ("Lfx4 O1c", "1,0,12"),
     ],
 )
 def test_the_graph_computes_what_we_do(layers, shape, tmp_path):

@@ -39,8 +39,8 @@ def export_network(network: Network, height: int) -> Node:
         _require_int8_support(network)
     shape = network.input_shape
     nodes, _ = _export(network.root, np.ones(shape.depth, np.float32))
-    first = Node("Input", height, shape.depth, (1, height, shape.width or 0, shape.depth, 0))
-    return _series([first, *nodes], height)
+    sizes = (1, shape.height or height, shape.width or 0, shape.depth, 0)
+    return _series([Node("Input", height, shape.depth, sizes), *nodes], height)
 
 
 def _require_int8_support(network: Network) -> None:

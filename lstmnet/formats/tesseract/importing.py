@@ -57,9 +57,6 @@ def import_network(root: Node) -> Network:
     height, depth = _checked(first.sizes[1:4:2], least=0)
     (width,) = _checked(first.sizes[2:3], least=0, most=MAX_SIZE)
     layers = _import_series(nodes)
-    if height == 1 and depth > 3:  # Each column of a grey image as one vector.
-        height, depth = depth, 1
-        layers.insert(0, Reconfig((height, 1)))
     if isinstance(layers[-1], FullyConnected):
         layers[-1].loss = _LOSSES.get(nodes[-1].kind, Loss.NONE)
     if any(isinstance(inner, FeedbackLSTM) for layer in layers[:-1] for inner in layer.walk()):

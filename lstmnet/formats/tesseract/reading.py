@@ -99,10 +99,10 @@ def _read_components(components: Mapping[str, memoryview]) -> ModelParts:
     network = import_network(tree)
     if (outputs := network.output_shape.depth) != alphabet.classes:
         raise DamageError(f"its network has {outputs} outputs, but its alphabet {alphabet.classes} classes")
-    shape = network.input_shape
-    preprocessing = Preprocessing(
-        height=shape.height or _OPEN_HEIGHT, width=shape.width or 0, channels=shape.depth, style="tesseract"
-    )
+    height, width, depth = network.input_shape
+    if height == 1:  # The network takes each column of a grey image as one vector.
+        height, depth = depth, 1
+    preprocessing = Preprocessing(height or _OPEN_HEIGHT, width or 0, depth, style="tesseract")
     graphs = {
         field: read_dawg(cursors[name], len(alphabet.units))
         for field, name in DICTIONARIES.items()

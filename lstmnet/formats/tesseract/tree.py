@@ -125,7 +125,7 @@ def _to_float32(values: np.ndarray) -> np.ndarray:
 
 
 def write_tree(node: Node, needs_deltas: bool = False) -> bytes:
-    """`needs_deltas` tells lstmtraining that weights lie below the node, which its backward pass must reach."""
+    """`needs_deltas` tells lstmtraining that there are weights below the node."""
     flags = _RATE_PER_LAYER | _ADAM_LAYER
     header = pack("2b4i", _PAUSED, needs_deltas, flags, node.inputs, node.outputs, node.weight_count)
     pieces = [b"\0", pack_string(node.kind), header, pack_string(node.kind)]

@@ -25,7 +25,7 @@ HEIGHT = 12
 def random_model(layers, text="abcdefg", shape=f"{HEIGHT},0,1"):
     alphabet = Alphabet.from_texts([text])
     network = Network.from_spec(f"[1,{shape} {layers}]", alphabet.classes).initialize(1, weight_range=0.7)
-    _, width, channels = network.input_shape
+    width, channels = network.input_shape.width, 3 if shape.endswith(",3") else 1
     return ModelParts(network, alphabet, Preprocessing(HEIGHT, width or 0, channels, style="tesseract"))
 
 

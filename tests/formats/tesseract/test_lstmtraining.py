@@ -43,7 +43,7 @@ def train(folder, *options):
         ("[1,12,0,3 Cr5,3,2 Cs1,1,2 Cl3,3,2 Cp3,3,2 Cn3,3,2 S2,3 Lby2 Lbx3 O1c1]", None),
         ("[1,12,0,1 S2,2 L2xy2 L2yx2 Lrys3 LS4]", None),
         ("[1,12,0,1 R2Ct3,3,2 (Lfy2 Ry[Lfy2 Lfx2]) Lfys3 LE4]", None),
-        ("1,1,0,12[Lbx3 O1c1]", "[1,12,0,1 S12,1 Lbx3 O1c]"),
+        ("1,1,0,12[Lbx3 O1c1]", None),
         ("[1,0,0,1 Mp3,3 Lfys3 RxLfx3 O1c1]", "[1,0,0,1 Mp3,3 Lfys3 Lrx3 O1c]"),
         ("[1,12,40,1 Mp2,2 Lfys3 O1s1]", None),
     ],

@@ -73,6 +73,10 @@ def test_tesseract_computes_what_we_do(layers, int8, tmp_path):
     assert_tesseract_agrees(random_model(layers), int8, tmp_path)
 
 
+def test_tesseract_takes_columns_as_vectors(tmp_path):
+    assert_tesseract_agrees(random_model("Lbx8 O1c", shape=f"1,0,{HEIGHT}"), False, tmp_path)
+
+
 @pytest.mark.parametrize("int8", [False, True])
 def test_tesseract_convolves_colour_as_we_do(int8, tmp_path):
     parts = random_model("Ct3,5,2 O1c", shape=f"{HEIGHT},0,3")

@@ -1,0 +1,100 @@
+#!/usr/bin/env python3
+"""Measure what decoding gains and costs, its confidences and its boxes. See docs/decoding.md."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import click
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+import lstmnet
+from lstmnet.decoding import Decoder, DecodingOptions
+from lstmnet.decoding.fitting import judge_characters
+from lstmnet.lines.sources import find_lines
+from lstmnet.threads import Threads
+
+BINS, REPEATS = 10, 5
+SIZE, MARGIN = 32, 4
+EXISTING = click.Path(exists=True, path_type=Path)
+
+
+def seconds(work: Callable[[], object]) -> float:
+    times = []
+    for _ in range(REPEATS):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
+    bins = np.minimum(confidences * BINS, BINS - 1).astype(int)
+    return abs(np.bincount(bins, confidences - right)).sum() / len(right)
+
+
+def render(text: str, font: ImageFont.FreeTypeFont) -> tuple[Image.Image, list[tuple[float, float]]]:
+    """The line, and the columns that each character's ink spans."""
+    left, top, right, bottom = map(int, font.getbbox(text))
+    image = Image.new("L", (right - left + 2 * MARGIN, bottom - top + 2 * MARGIN), 255)
+    ImageDraw.Draw(image).text((MARGIN - left, MARGIN - top), text, 0, font)
+    boxes = []
+    for place, character in enumerate(text):
+        mask, (offset, _) = font.getmask2(character)
+        x = MARGIN - left + font.getlength(text[: place + 1]) - font.getlength(character) + offset
+        start, _, stop, _ = mask.getbbox() or (0, 0, 0, 0)
+        boxes.append((x + start, x + stop))
+    return image, boxes
+
+
+@click.group(help=__doc__)
+def main() -> None:
+    pass
+
+
+@main.command()
+@click.argument("model", type=EXISTING)
+@click.argument("data", type=EXISTING)
+def search(model: Path, data: Path) -> None:
+    """Error, time on one thread and calibration of MODEL on DATA, greedy and by default."""
+    recognizer = lstmnet.load(model)
+    parts = recognizer.parts
+    lines = [line for line in find_lines([data], transcribed=True) if line.text and not line.problem]
+    frames = recognizer.frames([parts.preprocessing.prepare(line.image()) for line in lines], Threads(1))
+    print("| Decoding | CER | Decoding alone | File to text | Calibration error |\n|---|---|---|---|---|")
+    for name, greedy in {"greedy": True, "default": False}.items():
+        options = DecodingOptions(greedy=greedy)
+        decode = partial(map, Decoder(parts.alphabet, parts.language, options).decode, frames)
+        cer = lstmnet.evaluate(recognizer, data, threads=1, greedy=greedy).cer
+        alone = seconds(lambda decode=decode: list(decode())) / len(lines)
+        whole = seconds(lambda chosen=options: list(recognizer.stream(lines, Threads(1), chosen))) / len(
+            lines
+        )
+        error = calibration_error(
+            *judge_characters(zip(decode(), [line.text for line in lines], strict=True))
+        )
+        print(f"| {name} | {cer:.2%} | {alone * 1e6:.0f} µs | {whole * 1e3:.2f} ms | {error:.4f} |")
+
+
+@main.command()
+@click.argument("model", type=EXISTING)
+@click.argument("data", type=EXISTING)
+@click.option("--font", type=EXISTING, help="By default Pillow's own.")
+def boxes(model: Path, data: Path, font: Path | None) -> None:
+    """Render the texts of DATA, and count the characters that MODEL centres inside their glyphs."""
+    face = ImageFont.truetype(font, SIZE) if font else ImageFont.load_default(SIZE)
+    face = face.font_variant(layout_engine=ImageFont.Layout.BASIC)  # No ligatures.
+    recognizer, inside = lstmnet.load(model), []
+    for line in find_lines([data], transcribed=True):
+        image, glyphs = render(line.text, face)
+        reading = recognizer.recognize(image, threads=1)
+        if reading.text == line.text:
+            pairs = zip(reading.characters, glyphs, strict=True)
+            inside += [a <= (each.left + each.right) / 2 <= b for each, (a, b) in pairs if each.text != " "]
+    print(f"{np.mean(inside):.1%} of {len(inside)} centres lie inside their glyph")
+
+
+if __name__ == "__main__":
+    main()

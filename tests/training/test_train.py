@@ -1,0 +1,178 @@
+import json
+import logging
+import shutil
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+import lstmnet
+from lstmnet import InputError
+from tests.bars import SCRIPT, bar_image, random_texts, write_pairs
+from tests.cli.running import run
+from tests.training.conftest import SMOOTH, SPEC, weights
+
+
+def log_of(folder, name="model"):
+    return [json.loads(line) for line in (folder / f"{name}.log.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "rate"), [("muon", 0.03), ("adam", 0.03), ("adagrad", 0.3), ("momentum", 0.1)]
+)
+def test_each_optimizer_learns_to_read_unseen_lines(train, unseen, optimizer, rate):
+    model = train(optimizer=optimizer, learning_rate=rate, epochs=60)
+    assert lstmnet.evaluate(model, unseen).cer < 0.02
+
+
+@pytest.mark.parametrize(
+    ("length", "spec"),
+    [
+        (1, "[1,36,12,1 O0s]"),
+        (1, "[1,36,0,1 S36,4 Lfxs16 O1l]"),
+        (3, "[1,36,24,1 S36,8 Lbx16 O1s]"),
+    ],
+)
+def test_glyphs_and_codes_train_without_ctc(train, tmp_path, length, spec):
+    texts = [text[:length] for text in random_texts(150) if len(text) >= length]
+    data = write_pairs(tmp_path / "codes", texts)
+    model = train(data=data, spec=spec, epochs=30, augment=0)
+    assert lstmnet.evaluate(model, data).cer < 0.02
+
+
+def test_the_command_writes_a_model_a_checkpoint_and_a_log(bars, tmp_path):
+    outcome = run(
+        "train", bars, "-o", tmp_path / "model.safetensors", "--spec", SPEC, "--epochs", 150, "--no-augment"
+    )
+    assert (outcome.status, outcome.out) == (0, "")
+    assert "lines/s, validation CER" in outcome.err
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "model.checkpoint.safetensors",
+        "model.log.jsonl",
+        "model.safetensors",
+    ]
+    log = log_of(tmp_path)
+    assert log[-1]["epoch"] == 150 and log[-1]["loss"] < log[0]["loss"]
+    assert log[-1]["layers"]["lstm1"]["kept"] + log[-1]["layers"]["lstm1"]["reversed"] == pytest.approx(
+        1, abs=1e-3
+    )
+
+
+def test_minutes_alone_end_the_run(train, tmp_path):
+    train(epochs=None, minutes=0.02, batch=2)
+    assert log_of(tmp_path)[-1]["step"] > 1
+
+
+def test_the_seed_decides_the_weights_and_threads_only_their_rounding(train):
+    first, again, other_seed = (
+        weights(train(name, seed=seed, epochs=30)) for name, seed in zip("abc", (1, 1, 2), strict=True)
+    )
+    assert_array_equal(first, again)
+    assert np.abs(first - other_seed).max() > 0.1
+    assert_allclose(
+        weights(train("d", threads=1, **SMOOTH)), weights(train("e", threads=3, **SMOOTH)), atol=2e-3
+    )
+
+
+def test_unusable_lines_are_named_with_the_reason(train, bars, tmp_path, caplog):
+    data = shutil.copytree(bars, tmp_path / "data")
+    (data / "0000.png").write_bytes(b"not an image")
+    (data / "0001.gt.txt").unlink()
+    (data / "0002.gt.txt").write_text("ab" * 200)
+    (data / "0003.gt.txt").write_text("")
+    with caplog.at_level(logging.WARNING):
+        train(data=data, epochs=30)
+    skipped = [message for message in caplog.messages if message.startswith("Skipped")]
+    assert len(skipped) == 4
+    assert all(any(f"000{number}" in message for message in skipped) for number in range(4))
+    assert any("0002" in message and "too narrow" in message for message in skipped)
+
+
+def test_no_usable_line_stops_the_run(train, tmp_path):
+    (tmp_path / "data").mkdir()
+    Image.fromarray(bar_image("abc")).save(tmp_path / "data" / "alone.png")
+    with pytest.raises(InputError, match="no usable line"):
+        train(data=tmp_path / "data")
+
+
+def test_an_existing_model_is_replaced_only_by_force(train, tmp_path):
+    (tmp_path / "model.safetensors").write_bytes(b"precious")
+    with pytest.raises(InputError, match="already exists"):
+        train()
+    assert (tmp_path / "model.safetensors").read_bytes() == b"precious"
+    train(force=True, epochs=30)
+    with pytest.raises(InputError, match="also an input"):
+        train(force=True, spec=None, start=tmp_path / "model.safetensors")
+
+
+def test_an_unwritable_output_is_found_before_the_data_is_read(train, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match="cannot be written"):
+        train("file/model", data=tmp_path / "missing")
+
+
+def test_a_model_that_reads_nothing_is_a_failure(train, tmp_path):
+    with pytest.raises(InputError, match="reads nothing"):
+        train(spec="[1,36,0,1 Mp1,4 S36,1 Cp1,1,1 O1c]", freeze=["dense1"], weight_range=1e-6, epochs=10)
+    assert not (tmp_path / "model.safetensors").exists()
+
+
+def test_a_diverging_run_goes_back_and_slows_down(train, tmp_path, unseen, monkeypatch):
+    from lstmnet.training.learner import Learner
+
+    def learn_and_blow_up(self, step, *arguments, learn=Learner.learn):
+        if step == 200:
+            self.network.parameters[:] = np.nan
+            self.network.refresh()
+        return learn(self, step, *arguments)
+
+    monkeypatch.setattr(Learner, "learn", learn_and_blow_up)
+    model = train(epochs=60)
+    log = log_of(tmp_path)
+    assert sum(record["diverged"] for record in log) == 1
+    assert min(layer["rate"] for layer in log[-1]["layers"].values()) == 0.5
+    assert lstmnet.evaluate(model, unseen).cer < 0.02
+
+
+@pytest.fixture
+def origin(train, tmp_path):
+    """An int8 model that knows only some of the script."""
+    known = write_pairs(tmp_path / "known", [text.replace(">", "a") for text in random_texts(60)])
+    train("float", data=known, epochs=40).to_int8().save(tmp_path / "origin.safetensors")
+    return tmp_path / "origin.safetensors"
+
+
+def test_fine_tuning_adds_characters_and_keeps_the_old(train, origin, unseen, caplog):
+    with caplog.at_level(logging.INFO):
+        model = train(start=origin, spec=None, epochs=30)
+    old = lstmnet.load(origin).parts.alphabet
+    assert model.parts.alphabet.units == (*old.units, ">")
+    assert set(model.parts.alphabet.units) == set(SCRIPT)
+    assert lstmnet.evaluate(model, unseen).cer < 0.02 < lstmnet.evaluate(origin, unseen).cer
+    assert any("before" in message and "after" in message for message in caplog.messages)
+
+
+def test_fine_tuning_never_validates_worse(train, origin, tmp_path):
+    texts = random_texts(30)
+    mislabelled = write_pairs(tmp_path / "wrong", texts, ["b" * len(text) for text in texts])
+    model = train(data=mislabelled, val=tmp_path / "known", start=origin, spec=None, epochs=20)
+    assert lstmnet.evaluate(model, tmp_path / "known").cer <= lstmnet.evaluate(origin, tmp_path / "known").cer
+
+
+def test_layers_can_be_frozen_and_the_top_replaced(train, origin):
+    model = train(start=origin, keep=3, spec="Lfx8 O1c", freeze=["lstm1"], epochs=40)
+    assert model.parts.network.spec.endswith("Lfx16 Lfx8 O1c9]")
+    before = lstmnet.load(origin).parts.network.to_float()
+    assert_array_equal(model.parts.network.matrices["lstm1"].values, before.matrices["lstm1"].values)
+
+
+def test_vertical_lines_train_with_a_rotation_that_the_model_keeps(train, tmp_path):
+    data = write_pairs(tmp_path / "tall", random_texts(60))
+    for path in data.glob("*.png"):
+        Image.open(path).rotate(-90, expand=True).save(path)
+    train(data=data, rotation=90, epochs=50)
+    assert (
+        lstmnet.load(tmp_path / "model.safetensors").recognize(np.rot90(bar_image("abc12"), -1)).text
+        == "abc12"
+    )
