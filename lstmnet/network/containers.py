@@ -8,7 +8,7 @@ import numpy as np
 from lstmnet.kernels.emit.memory import FLOAT32
 from lstmnet.network.convolve import Convolve
 from lstmnet.network.io import NetworkIO, Shape
-from lstmnet.network.layer import Backward, Gradients, Layer, Pass
+from lstmnet.network.layer import Backward, Gradients, Layer, Loss, Pass
 from lstmnet.network.reshape import Maxpool
 
 Result = TypeVar("Result")
@@ -42,7 +42,7 @@ class Series(_Container):
     def _fused(
         self,
     ) -> Iterator[tuple[Callable[..., tuple[NetworkIO, Backward]], dict[str, tuple[int, int]]]]:
-        """Each stage's forward function and its extra arguments: a Convolve takes over the Maxpool after it."""
+        """Each stage's forward function and extra arguments: a Convolve takes over the Maxpool after it."""
         waiting = list(reversed(self.layers))
         while waiting:
             layer, after = waiting.pop(), waiting[-1] if waiting else None
@@ -94,10 +94,14 @@ class Parallel(_Container):
     """All layers take the same input; their outputs are joined in depth."""
 
     def output_shape(self, shape: Shape) -> Shape:
+        if any(layer.loss is not Loss.NONE for layer in self.layers):
+            raise ValueError("an output layer cannot be a parallel branch; put it after the branches")
         shapes = [layer.output_shape(shape) for layer in self.layers]
         # Open sizes hide unequal strides, so try a line of a definite, large size too.
         definite = Shape(shape.height or 1 << 30, shape.width or 1 << 30, shape.depth)
-        if len({layer.output_shape(definite)[:2] for layer in self.layers}) > 1:
+        # Asking twice at every level of nesting would take exponential time.
+        tried = shapes if definite == shape else [layer.output_shape(definite) for layer in self.layers]
+        if len({each[:2] for each in tried}) > 1:
             raise ValueError("parallel layers must give the same height and width")
         return shapes[0]._replace(depth=sum(shape.depth for shape in shapes))
 

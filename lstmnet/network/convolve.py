@@ -12,7 +12,7 @@ from lstmnet.kernels.packing import Layout
 from lstmnet.kernels.products import MAX_WINDOW, NO_WINNERS, Patches
 from lstmnet.network.dense import ActivatedLayer, Activation, multiply
 from lstmnet.network.io import NetworkIO, Shape, StrideMap
-from lstmnet.network.layer import Backward, Gradients, Pass, require_depth, require_positive
+from lstmnet.network.layer import Backward, Gradients, Pass, require_depth, require_positive, require_recorded
 from lstmnet.network.matrix import Matrix
 
 _SLACK = 4  # Positions after a grid: the last word of a run may reach past its end.
@@ -21,8 +21,9 @@ _NOISE_CHOICES = 1 << 14
 
 @dataclass(eq=False)
 class Convolve(ActivatedLayer):
-    """A dense layer on the (y, x) `window` around each position; weight row = (dx * y + dy) * inputs + channel.
+    """A dense layer on the (y, x) `window` around each position.
 
+    Weight row = (dx * y + dy) * inputs + channel.
     Outside the line it sees zeros. In training it sees uniform noise there, as it will in Tesseract.
     """
 
@@ -55,6 +56,7 @@ class Convolve(ActivatedLayer):
         out = self.activate(patches, run, winners)
 
         def backward(deltas: np.ndarray, gradients: Gradients) -> np.ndarray | None:
+            require_recorded(records)
             scores = self.score_deltas(deltas, out, run)
             if self.learns(run):
                 add_weight_gradient(patches, scores, gradients[self.matrix], run.workspace, winners)

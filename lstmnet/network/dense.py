@@ -17,6 +17,7 @@ from lstmnet.network.layer import (
     Loss,
     Pass,
     WeightedLayer,
+    require_deltas,
     require_depth,
     require_positive,
 )
@@ -92,6 +93,7 @@ class ActivatedLayer(WeightedLayer):
 
     def score_deltas(self, deltas: np.ndarray, out: np.ndarray, run: Pass) -> np.ndarray:
         """The deltas before the activation, in the number type of the products."""
+        require_deltas(deltas, out)
         activation = self.activation
         if self.loss is not Loss.NONE:
             activation = Activation.LINEAR

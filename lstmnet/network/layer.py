@@ -114,7 +114,10 @@ class WeightedLayer(Layer):
 
     def records(self, x: NetworkIO, run: Pass) -> bool:
         """Whether a backward pass will come through this layer."""
-        return self.learns(run) or (run.learning and x.needs_delta)
+        passes_on = run.learning and x.needs_delta
+        if passes_on and self.matrix.is_int8:
+            raise ValueError("deltas cannot pass through int8 weights; call to_float first")
+        return self.learns(run) or passes_on
 
 
 class Wrapper(Layer):
@@ -138,6 +141,17 @@ class Wrapper(Layer):
 def require_depth(layer: Layer, depth: int, expected: int) -> None:
     if depth != expected:
         raise ValueError(f"{type(layer).__name__} takes a depth of {expected}, not {depth}")
+
+
+def require_deltas(deltas: np.ndarray, out: np.ndarray) -> None:
+    """Kernels check no bounds."""
+    if deltas.shape != out.shape:
+        raise ValueError(f"deltas must have the output's shape, {out.shape}, not {deltas.shape}")
+
+
+def require_recorded(records: bool) -> None:
+    if not records:
+        raise ValueError("going backward needs Pass(learning=True), and weights or an input that need deltas")
 
 
 def require_positive(**sizes: int) -> None:

@@ -11,7 +11,16 @@ from lstmnet.kernels.gradients import add_weight_gradient
 from lstmnet.kernels.packing import Layout
 from lstmnet.kernels.products import Patches
 from lstmnet.network.io import NetworkIO, Shape, StrideMap
-from lstmnet.network.layer import Backward, Gradients, Pass, WeightedLayer, require_depth, require_positive
+from lstmnet.network.layer import (
+    Backward,
+    Gradients,
+    Pass,
+    WeightedLayer,
+    require_deltas,
+    require_depth,
+    require_positive,
+    require_recorded,
+)
 from lstmnet.network.matrix import Matrix
 
 
@@ -45,7 +54,7 @@ class LSTM(WeightedLayer):
         return True
 
     def initial_weights(self, random: np.random.Generator) -> np.ndarray:
-        """Half-open gates shrink the signal about fourfold; input weights make that up, or a stack goes deaf."""
+        """Half-open gates shrink the signal fourfold; input weights make that up, or a stack goes deaf."""
         weights = random.uniform(-1, 1, self.matrix.values.shape)
         weights[: self.inputs] *= 2 * np.sqrt(3 / self.inputs)
         weights[self.inputs :] *= np.sqrt(1 / self.size)
@@ -65,6 +74,8 @@ class LSTM(WeightedLayer):
         tape = lstm.forward(x.data_as(number, run.workspace), sequences, weights, out, run.workspace, records)
 
         def backward(deltas: np.ndarray, gradients: Gradients) -> np.ndarray | None:
+            require_recorded(records)
+            require_deltas(deltas, out)
             depth = self.inputs if x.needs_delta else 0
             layout = Layout(number, 1, gates, depth + self.size, backward=True, first=self.inputs - depth)
             input_deltas = run.workspace.empty((len(x.data), depth), FLOAT32)

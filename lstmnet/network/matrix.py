@@ -14,7 +14,7 @@ class Matrix:
     """
 
     def __init__(self, values: np.ndarray, scales: np.ndarray | None = None) -> None:
-        self.values = np.require(values, FLOAT32 if scales is None else INT8, "CW")
+        self.values = np.require(values, FLOAT32 if scales is None else INT8, ["C", "W"])
         self.scales = None if scales is None else np.array(scales, FLOAT32)
         self.frozen = False
         if self.scales is not None:

@@ -3,6 +3,7 @@
 import collections
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -153,7 +154,7 @@ class Network:
         workspace.reset()
         out, _ = self.forward(x, Pass(workspace, threads))
         data, starts = out.data_as(FLOAT32), out.strides.starts
-        return [data[start:stop] for start, stop in zip(starts, starts[1:], strict=False)]
+        return [data[start:stop] for start, stop in pairwise(starts)]
 
     def trace(
         self, x: NetworkIO, labels: Sequence[np.ndarray] | None = None, blank: int | None = None

@@ -18,7 +18,8 @@ from lstmnet.network.reshape import Maxpool, Reconfig, Reversed
 
 def spell_network(shape: Shape, root: Layer) -> str:
     terms = spell(root, shape)
-    return f"[1,{shape.height or 0},{shape.width or 0},{shape.depth} {terms[1:-1] if isinstance(root, Series) else terms}]"
+    inner = terms[1:-1] if isinstance(root, Series) else terms
+    return f"[1,{shape.height or 0},{shape.width or 0},{shape.depth} {inner}]"
 
 
 def spell(layer: Layer, shape: Shape) -> str:

@@ -19,7 +19,7 @@ from lstmnet.network.reshape import Maxpool, Reconfig, Reversed
 MAX_LENGTH = 10_000
 MAX_NESTING = 32
 MAX_TERMS = 500
-MAX_SIZE = 100_000  # Any number in a term.
+MAX_SIZE = 100_000  # The input's width. A matrix may have five times as many columns.
 MAX_WINDOW = 1_024  # Either side of a window, and the input's height and depth.
 MAX_WEIGHTS = 100_000_000
 
@@ -90,7 +90,8 @@ class _Parser:
         height, width, depth = map(int, match.groups()[2:])
         if not 1 <= depth <= MAX_WINDOW or height > MAX_WINDOW or width > MAX_SIZE:
             self.fail(
-                f"the input's depth must be 1 to {MAX_WINDOW}, its height at most that, its width at most {MAX_SIZE}"
+                f"the input's depth must be 1 to {MAX_WINDOW}, its height at most that, "
+                f"its width at most {MAX_SIZE}"
             )
         self.position = match.end()
         return Shape(height or None, width or None, depth), bool(match[1])
@@ -145,7 +146,7 @@ class _Parser:
                     self.fail(str(error))
                 self.nesting -= 1
                 return layers
-        self.fail("not a VGSL term; see docs/vgsl.md for the terms")
+        return self.fail("not a VGSL term; see docs/vgsl.md for the terms")
 
     def weighted(self, inputs: int, outputs: int, build: Callable[[], WeightedLayer]) -> Layer:
         """Check a layer's size before anything is allocated for it."""
