@@ -12,7 +12,7 @@ from lstmnet.errors import InputError
 from lstmnet.lines.lookalikes import is_invisible, look_alikes
 
 if TYPE_CHECKING:
-    from lstmnet.lines.audit import Audit
+    from lstmnet.training.audit import Audit
 
 _RARE = 5  # Fewer examples than this seldom teach a character.
 
@@ -29,15 +29,11 @@ def command(data: tuple[Path, ...], rotation: int, threads: int | None) -> None:
 
     The exit status is 1 if no line is usable.
     """
-    from tqdm import tqdm
-
-    from lstmnet.lines.audit import audit
-    from lstmnet.lines.sources import find_lines
     from lstmnet.threads import Threads
+    from lstmnet.training.audit import audit
 
-    lines = find_lines(data, transcribed=True)
-    with Threads(threads) as pool, tqdm(lines, unit=" lines", disable=None, leave=False) as progress:
-        found = audit(progress, pool, rotation)
+    with Threads(threads) as pool:
+        found = audit(data, pool, rotation)
     click.echo("\n".join(_report(found)).encode(errors="backslashreplace"))
     if not found.used:
         raise InputError(f"{data[0]}: has no line that training can use; see the causes above")

@@ -2,10 +2,10 @@
 
 import operator
 
-from lstmnet.kernels.emit.functions import sqrt
+from lstmnet.kernels.emit.functions import clip, sqrt
 from lstmnet.kernels.emit.kernel import kernel
-from lstmnet.kernels.emit.memory import WIDE, Array, spans
-from lstmnet.kernels.emit.values import F32, Value, Variable, constant, loop, maximum
+from lstmnet.kernels.emit.memory import WIDE, Array, Pointer, spans
+from lstmnet.kernels.emit.values import F32, Number, Value, Variable, constant, loop, maximum
 
 _EPSILON = 1e-8
 
@@ -41,9 +41,13 @@ def merge_gradients(gradients: Array, start: Value, stop: Value, square_sum: Arr
 
 @kernel
 def find_direction(
-    gradient: Array,
+    gradient: Array,  # (inputs + 1, outputs), like the two moments; the last row is the bias
     first: Array,
     second: Array,
+    start: Value,
+    count: Value,
+    means: Array,  # (inputs,)
+    means_share: Value,
     scale: Value,
     momentum: Value,
     second_momentum: Value,
@@ -51,37 +55,81 @@ def find_direction(
     agreement: Array,
     *,
     rule: str,
+    bias_rule: str,
 ) -> None:
-    """Scale `gradient`, fold it into the moments, and replace it with the direction to descend.
+    """Fold `count` columns of the scaled gradient into the moments, and leave there the direction to descend.
 
-    `agreement` gains how much of the gradient keeps, and how much reverses, the direction so far.
+    The gradient is that of weights whose inputs have had `means` taken off. Those are estimated here: a
+    constant input would make its row a multiple of the bias's. `agreement` gains how much of the gradient
+    keeps, and how much reverses, the direction so far.
     """
-    kept, reversed_ = _Total(), _Total()
-    for span in spans(gradient.shape[0]):
-        slope, before = gradient[span] * scale, first[span]
-        kept.add(maximum(slope * before, 0.0))
-        reversed_.add(maximum(-slope * before, 0.0))
-        first[span] = mean = slope + momentum * (before - slope)
-        if rule == "adam":
-            second[span] = square = slope * slope + second_momentum * (second[span] - slope * slope)
-            gradient[span] = correction * mean / (sqrt(square) + _EPSILON)
-        elif rule == "adagrad":
-            second[span] = square = second[span] + slope * slope
-            gradient[span] = mean / (sqrt(square) + _EPSILON)
-        elif rule == "nesterov":
-            gradient[span] = slope + momentum * (mean - slope)
-        else:
-            gradient[span] = mean / (1.0 - momentum)
+    inputs = means.shape[0]
+    bias, kept, reversed_ = gradient.row(inputs) + start, _Total(), _Total()
+
+    def along_bias(row: Pointer) -> Value:
+        total = _Total()
+        for span in spans(count):
+            total.add(row[span] * bias[span])
+        return total.value
+
+    def turn(row: Value, mean_input: Number, rule: str) -> None:
+        own, firsts, seconds = (array.row(row) + start for array in (gradient, first, second))
+        for span in spans(count):
+            slope, before = (own[span] - bias[span] * mean_input) * scale, firsts[span]
+            kept.add(maximum(slope * before, 0.0))
+            reversed_.add(maximum(-slope * before, 0.0))
+            firsts[span] = mean = slope + momentum * (before - slope)
+            if rule == "adam":
+                seconds[span] = square = slope * slope + second_momentum * (seconds[span] - slope * slope)
+                own[span] = correction * mean / (sqrt(square) + _EPSILON)
+            elif rule == "adagrad":
+                seconds[span] = square = seconds[span] + slope * slope
+                own[span] = mean / (sqrt(square) + _EPSILON)
+            elif rule == "nesterov":
+                own[span] = slope + momentum * (mean - slope)
+            else:
+                own[span] = mean / (1.0 - momentum)
+
+    bias_square = along_bias(bias) + 1e-30
+    for row in loop(inputs):
+        estimate = clip(along_bias(gradient.row(row) + start) / bias_square, -1.0, 1.0)
+        means[row] += means_share * (estimate - means[row])
+        turn(row, means[row], rule)
+    turn(inputs, 0.0, bias_rule)
     agreement[0] += kept.value
     agreement[1] += reversed_.value
 
 
 @kernel
 def descend(
-    weights: Array, direction: Array, rate: Value, shrink: Value, average: Array, share: Value
+    weights: Array,
+    direction: Array,
+    average: Array,
+    start: Value,
+    count: Value,
+    means: Array,
+    rate: Value,
+    decay: Value,
+    share: Value,
 ) -> None:
-    """Take the step, move the average `share` of the way to the new weights, and clear `direction`."""
-    for span in spans(weights.shape[0]):
-        weights[span] = moved = weights[span] * shrink - rate * direction[span]
-        average[span] += share * (moved - average[span])
-        direction[span] = 0.0
+    """Step in `count` columns, move the average `share` of the way there, and clear `direction`.
+
+    The bias takes back whatever the step adds to the output for an input of `means`.
+    """
+    inputs = means.shape[0]
+    bias = weights.row(inputs) + start
+
+    def move(row: Value, is_bias: bool) -> None:
+        own, way, trailing = (array.row(row) + start for array in (weights, direction, average))
+        for span in spans(count):
+            step = rate * way[span]
+            if not is_bias:
+                step += decay * own[span]
+                bias[span] += step * means[row]
+            own[span] = moved = own[span] - step
+            trailing[span] += share * (moved - trailing[span])
+            way[span] = 0.0
+
+    for row in loop(inputs):
+        move(row, is_bias=False)
+    move(inputs, is_bias=True)

@@ -1,5 +1,6 @@
 """How wrong an output is, and its deltas before the output layer's activation."""
 
+import operator
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,9 +14,9 @@ from lstmnet.network.layer import Loss
 _FLOOR = 1e-30
 
 
-def frames_needed(loss: Loss, labels: np.ndarray) -> int:
+def frames_needed(loss: Loss, labels: np.ndarray | str) -> int:
     """CTC needs a blank between equal labels."""
-    return len(labels) + (int((labels[1:] == labels[:-1]).sum()) if loss is Loss.CTC else 0)
+    return len(labels) + (int(sum(map(operator.eq, labels, labels[1:]))) if loss is Loss.CTC else 0)
 
 
 def compute_loss(

@@ -41,7 +41,8 @@ def load_corpus(loading: Loading, beside: Path, threads: Threads) -> Corpus:
         version("lstmnet"),
         [str(path.absolute()) for path in loading.paths],
         asdict(loading.preprocessing),
-        loading.fit,
+        loading.fit_margin,
+        loading.fit_height,
     ]
     file = (
         beside.with_name(FOLDER_NAME)

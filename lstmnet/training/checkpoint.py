@@ -6,8 +6,6 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from lstmnet.errors import InputError
 from lstmnet.formats.files import write_model
 from lstmnet.formats.native import TrainingState, read_checkpoint, write_native
@@ -85,7 +83,7 @@ class RunFiles:
         write_native(
             replace(kept, history=position.history),
             self.checkpoint,
-            TrainingState(_arrays(optimizer), values),
+            TrainingState(optimizer.arrays(), values),
         )
         write_atomically(self.log, (json.dumps(record).encode() + b"\n" for record in position.history))
 
@@ -116,7 +114,7 @@ class Checkpoint:
 
     def restore(self, optimizer: Optimizer) -> Position:
         try:
-            for name, array in _arrays(optimizer).items():
+            for name, array in optimizer.arrays().items():
                 array[:] = self._state.arrays[name].reshape(array.shape)
             optimizer.layers = {
                 name: _typed(LayerState, self._state.values["layers"][name]) for name in optimizer.layers
@@ -138,12 +136,3 @@ def _typed(kind: type, values: dict[str, Any]) -> Any:
         if each.name != "history" and not (isinstance(value, each.type | int) and (value or 0) >= 0):  # type: ignore[operator]
             raise ValueError(each.name)
     return state
-
-
-def _arrays(optimizer: Optimizer) -> dict[str, np.ndarray]:
-    return {
-        "weights": optimizer.network.parameters,
-        "average": optimizer.average,
-        "first": optimizer.first,
-        "second": optimizer.second,
-    }

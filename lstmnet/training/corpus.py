@@ -1,5 +1,6 @@
 """Training lines, decoded and normalized once."""
 
+import contextlib
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,13 +12,15 @@ from typing import Self
 import numpy as np
 
 from lstmnet.errors import InputError
-from lstmnet.lines.checking import frames_needed, prepare_for_training
 from lstmnet.lines.line import Line
 from lstmnet.lines.preprocessing import PreparedLine, Preprocessing
 from lstmnet.lines.sources import find_lines
+from lstmnet.network.losses import Loss, frames_needed
 from lstmnet.recognizer.pipeline import in_chunks
 from lstmnet.threads import Threads
+from lstmnet.training.checking import prepare_for_training
 from lstmnet.training.progress import progress_bar
+from lstmnet.training.sizing import height_for
 
 # `frames` is what CTC needs if each character is one class. Lines that share `same_image` or `same_text`
 # are duplicates.
@@ -69,11 +72,12 @@ class Corpus:
 
 @dataclass(frozen=True)
 class Loading:
-    """How to read DATA. With `fit`, the preprocessing is first adapted to the lines."""
+    """How to read DATA, and which parts of the preprocessing to adapt to the lines first."""
 
     paths: Sequence[Path]
     preprocessing: Preprocessing
-    fit: bool
+    fit_margin: bool = False
+    fit_height: bool = False
 
 
 class CorpusReader:
@@ -86,10 +90,9 @@ class CorpusReader:
         self._threads, self._notice = threads, notice
         self._lines: Iterable[Line] = iter(find_lines(loading.paths, transcribed=True))
         self._preprocessing = loading.preprocessing
-        if loading.fit:
+        if loading.fit_margin:
             first = list(islice(self._lines, _SAMPLED_FROM))
-            images = map(_image_or_none, first[:: -(-len(first) // _SAMPLE) or 1])
-            self._preprocessing = self._preprocessing.fitted(image for image in images if image is not None)
+            self._preprocessing = _fitted(loading, first[:: -(-len(first) // _SAMPLE) or 1])
             self._lines = chain(first, self._lines)
         self._records = bytearray()
         self._texts: list[str] = []
@@ -117,11 +120,20 @@ class CorpusReader:
         )
 
 
-def _image_or_none(line: Line) -> np.ndarray | None:
-    try:
-        return line.image()
-    except InputError:
-        return None
+def _fitted(loading: Loading, sample: list[Line]) -> Preprocessing:
+    character_widths = []
+
+    def images() -> Iterator[np.ndarray]:
+        for line in sample:
+            with contextlib.suppress(InputError):  # It is reported when its turn comes.
+                width = len(prepare_for_training(line, loading.preprocessing).pixels)
+                character_widths.extend([width / len(line.text)] if line.text else [])
+                yield line.image()
+
+    fitted = loading.preprocessing.fitted(images())
+    if not loading.fit_height:
+        return fitted
+    return replace(fitted, height=height_for(np.divide(character_widths, 1 + 2 * fitted.margin)))
 
 
 def _prepare(line: Line, preprocessing: Preprocessing) -> tuple[Line, str | tuple[bytes, tuple[float, ...]]]:
@@ -132,10 +144,8 @@ def _prepare(line: Line, preprocessing: Preprocessing) -> tuple[Line, str | tupl
     pixels, text = prepared.pixels.tobytes(), line.text or ""
     same_image = _fingerprint(pixels)
     same_text = _fingerprint(text.encode()) if len(text) >= _TELLING_LENGTH else same_image
-    return line, (
-        pixels,
-        (len(prepared.pixels), frames_needed(text), same_image, same_text, prepared.black, prepared.white),
-    )
+    sizes = len(prepared.pixels), frames_needed(Loss.CTC, text)
+    return line, (pixels, (*sizes, same_image, same_text, prepared.black, prepared.white))
 
 
 def _fingerprint(content: bytes) -> int:

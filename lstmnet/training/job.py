@@ -109,7 +109,7 @@ def _set_up(
     workers = sum(cluster.gather(threads.count))
     settings = cluster.broadcast(
         planning.planned(
-            settings, material.training, workers, fine_tuning=origin is not None and not settings.keep
+            settings, len(material.training), workers, fine_tuning=origin is not None and not settings.keep
         )
     )
     optimizer = Optimizer(

@@ -164,6 +164,7 @@ class Run:
         position.history.append(
             {
                 "step": position.step,
+                "lines": position.lines,
                 "epoch": round(position.step / self.batches.per_epoch, 3),
                 "seconds": round(position.seconds, 2),
                 "lines_per_second": round(speed, 1),

@@ -1,7 +1,9 @@
 """The lines of a run, split for training and validation, and the model that fits them."""
 
 import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -44,28 +46,28 @@ def gather_material(
     threads: Threads,
     cluster: Cluster,
 ) -> tuple[ModelParts, Material]:
-    def load(paths: list[Path], preprocessing: Preprocessing, fit: bool) -> Corpus:
+    def load(loading: Loading) -> Corpus:
         # The other ranks wait for rank 0, whose cache they can then share.
         if cluster.rank:
             cluster.gather(None)
-        corpus = load_corpus(Loading(paths, preprocessing, fit), output, threads)
+        corpus = load_corpus(loading, output, threads)
         if not cluster.rank:
             cluster.gather(None)
         if len(set(cluster.gather(len(corpus)))) > 1:
             raise InputError(
-                f"{paths[0]}: the ranks see different lines; put them on a disk that all hosts share"
+                f"{loading.paths[0]}: the ranks see different lines; put them on a disk that all hosts share"
             )
-        return _usable(corpus, paths)
+        return _usable(corpus, loading.paths)
 
     if not data:
         raise InputError("no training data; give a folder of line images and their .gt.txt files")
-    corpus = load(data, preprocessing, fit=origin is None)
+    corpus = load(Loading(data, preprocessing, not origin, fit_height=not (origin or settings.spec)))
     parts = (
         starting.adapted_model(origin, settings, corpus) if origin else starting.new_model(settings, corpus)
     )
-    corpus = _usable(_wide_enough(corpus, parts), data)
+    corpus = _usable(wide_enough(corpus, parts, partial(_log.warning, "Skipped %s")), data)
     if val:
-        validation = load(val, corpus.preprocessing, fit=False)
+        validation = load(Loading(val, corpus.preprocessing))
         if copies := int(np.isin(validation.index["same_image"], corpus.index["same_image"]).sum()):
             _log.warning(
                 "%d validation lines are also training lines, so their CER will flatter the model.", copies
@@ -77,13 +79,13 @@ def gather_material(
     return parts, Material(corpus, corpus.where(np.arange(len(corpus)) < planning.MAX_VALIDATION_LINES), 0)
 
 
-def _usable(corpus: Corpus, paths: list[Path]) -> Corpus:
+def _usable(corpus: Corpus, paths: Sequence[Path]) -> Corpus:
     if not any(corpus.texts):
         raise InputError(f"{paths[0]}: has no usable line; `lstmnet check` gives the reason for each")
     return corpus
 
 
-def _wide_enough(corpus: Corpus, parts: ModelParts) -> Corpus:
+def wide_enough(corpus: Corpus, parts: ModelParts, report: Callable[[str], object]) -> Corpus:
     """Without the lines whose text needs more steps than the network has for them."""
     widths, inverse = np.unique(corpus.index["width"], return_inverse=True)
     frames = np.array([parts.network.frames_for(width) for width in widths.tolist()])[inverse]
@@ -94,9 +96,8 @@ def _wide_enough(corpus: Corpus, parts: ModelParts) -> Corpus:
         needed = frames_needed(parts.network.loss, parts.alphabet.encode(corpus.texts[number]))
         if frames[number] < needed:
             fitting[number] = False
-            _log.warning(
-                "Skipped %s: is too narrow for its text (%d steps for %d); "
-                "check that the text belongs to it, or use a --spec that pools less",
-                *(corpus.sources[number], frames[number], needed),
+            report(
+                f"{corpus.sources[number]}: is too narrow for its text, which needs {needed} steps; "
+                "check that the text belongs to it, or use a --spec that pools less"
             )
     return corpus if fitting.all() else corpus.where(fitting)

@@ -1,7 +1,11 @@
 """Turning gradients into changes of weights."""
 
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,14 +14,26 @@ from lstmnet.errors import InputError
 from lstmnet.kernels import updates
 from lstmnet.kernels.emit.memory import WIDE
 from lstmnet.kernels.orthogonal import orthogonalize
-from lstmnet.network import LSTM, Loss, Network, Workspace
+from lstmnet.network import FLOAT32, LSTM, Loss, Matrix, Network, Workspace
 from lstmnet.threads import Threads
 from lstmnet.training.settings import Settings
 
-MUON_ITERATIONS = 5
-_MUON_SIZE = 0.2  # The root mean square of a Muon step, about that of Adam's, so that they share a rate.
+MUON_ITERATIONS = 3
+_MUON_SIZE = 0.2  # The root mean square of a fully orthogonal step, about that of Adam's.
 _MUON_INPUTS = 32  # With fewer there is little to orthogonalize, and Adam does better.
-_MUON_COLUMNS = 256  # Wider matrices are cut up: the cost grows with the square of the width.
+_BLOCK_COLUMNS = 128  # Wider matrices are cut up: the cost of Muon grows with the square of the width.
+_MEANS_SHARE = 0.02
+
+
+class _Block(NamedTuple):
+    """Some columns of one matrix, which one thread updates."""
+
+    layer: str
+    columns: range
+    orthogonal: bool
+    views: tuple[np.ndarray, ...]  # The whole matrix's weights, gradient, two moments and average.
+    means: np.ndarray  # Of its inputs. Steps that ignore them learn as if the layer had batch norm.
+    agreement: np.ndarray
 
 
 @dataclass
@@ -49,8 +65,15 @@ class Optimizer:
         for pattern, rate in settings.layer_rates.items():
             for name in layers_named(network, pattern, "layer_rates"):
                 self.layers[name].rate = rate
-        self._workspaces = {name: Workspace() for name in self.layers}
-        self._largest_first = sorted(self.layers, key=lambda name: -network.matrices[name].values.size)
+        self._workspaces: dict[int, Workspace] = defaultdict(Workspace)
+        blocks = (block for name in self.layers for block in self._cut(name))
+        self._blocks = sorted(blocks, key=lambda block: -len(block.means) * len(block.columns))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """With `layers`, all that the next step depends on."""
+        means = {f"means.{block.layer}.{block.columns.start}": block.means for block in self._blocks}
+        moments = {"first": self.first, "second": self.second}
+        return {"weights": self.network.parameters, "average": self.average} | moments | means
 
     def step(self, scale: float, rate: float, average_share: float, cluster: Cluster) -> bool:
         """Descend along `scale` times the summed gradients, and clear them. False if they were not finite."""
@@ -62,13 +85,22 @@ class Optimizer:
             self.gradients[0] = 0
             return False
         scale /= max(1.0, scale * square_sum**0.5 / self.settings.clip)
-        learning = [name for name in self._largest_first if not self.network.matrices[name].frozen]
-        self.threads.map(lambda name: self._update(name, scale, rate, average_share), learning)
+        learning = {name: matrix for name, matrix in self.network.matrices.items() if not matrix.frozen}
+        for name in learning:
+            self.layers[name].steps += 1
+        blocks = [block for block in self._blocks if block.layer in learning]
+        self.threads.map(lambda block: self._update(block, scale, rate, average_share), blocks)
+        self.threads.map(Matrix.refresh, list(learning.values()))
+        for block in blocks:
+            state, (kept, reversed_) = self.layers[block.layer], block.agreement.tolist()
+            state.kept, state.reversed = state.kept + kept, state.reversed + reversed_
+            block.agreement.fill(0)
         return True
 
     def restart_from(self, weights: np.ndarray) -> None:
+        for array in self.arrays().values():
+            array.fill(0)
         self.network.parameters[:] = self.average[:] = weights
-        self.first[:] = self.second[:] = 0
         for state in self.layers.values():
             state.steps = 0
         self.network.refresh()
@@ -84,56 +116,37 @@ class Optimizer:
         self.threads.map(merge, range(parts))
         return float(squares.sum(dtype=np.float64))
 
-    def _update(self, name: str, scale: float, rate: float, average_share: float) -> None:
-        settings, state, matrix = self.settings, self.layers[name], self.network.matrices[name]
-        state.steps += 1
-        rate *= state.rate
+    def _update(self, block: _Block, scale: float, rate: float, average_share: float) -> None:
+        settings, state = self.settings, self.layers[block.layer]
+        muon, rate = settings.optimizer == "muon", rate * state.rate
+        elementwise = "adam" if muon else settings.optimizer
         correction = (1 - settings.second_momentum**state.steps) ** 0.5 / (1 - settings.momentum**state.steps)
-        start, (rows, columns) = self.network.slices[name].start, matrix.values.shape
-        weights = slice(start, start + (rows - 1) * columns)
-        biases = slice(weights.stop, weights.stop + columns)
-        elementwise = "adam" if settings.optimizer == "muon" else settings.optimizer
-        blocks, agreement = self._muon_blocks(name), np.zeros(2, np.float32)
-        for part, rule, decay in [
-            (weights, "nesterov" if blocks else elementwise, settings.weight_decay or 0),
-            (biases, elementwise, 0),
-        ]:
-            direction = self.gradients[0, part]
-            moments = (
-                self.first[part],
-                self.second[part],
-                scale,
-                float(settings.momentum),
-                float(settings.second_momentum),
-            )
-            updates.find_direction(direction, *moments, correction, agreement, rule=rule)
-            for block in blocks if rule == "nesterov" else ():
-                self._workspaces[name].reset()
-                size = _MUON_SIZE * max(rows - 1, len(block)) ** 0.5
-                orthogonalize(
-                    direction.reshape(-1, columns),
-                    block,
-                    size,
-                    MUON_ITERATIONS,
-                    self.precision,
-                    self._workspaces[name],
-                )
-            shrink = max(0.0, 1.0 - rate * decay)
-            updates.descend(
-                self.network.parameters[part], direction, rate, shrink, self.average[part], average_share
-            )
-        state.kept += float(agreement[0])
-        state.reversed += float(agreement[1])
-        matrix.refresh()
+        weights, gradient, first, second, average = block.views
+        columns = block.columns.start, len(block.columns), block.means
+        updates.find_direction(
+            *(gradient, first, second, *columns, max(1 / state.steps, _MEANS_SHARE) * muon, scale),
+            *(float(settings.momentum), float(settings.second_momentum), correction, block.agreement),
+            rule="nesterov" if block.orthogonal else elementwise,
+            bias_rule=elementwise,
+        )
+        if block.orthogonal:
+            workspace = self._workspaces[threading.get_ident()]
+            workspace.reset()
+            size = _MUON_SIZE * max(len(block.means), len(block.columns)) ** 0.5
+            orthogonalize(gradient[:-1], block.columns, size, MUON_ITERATIONS, self.precision, workspace)
+        decay = min(1.0, rate * (settings.weight_decay or 0))
+        updates.descend(weights, gradient, average, *columns, rate, decay, average_share)
 
-    def _muon_blocks(self, name: str) -> list[range]:
-        """The ranges of columns to orthogonalize: each gate is a map of its own."""
+    def _cut(self, name: str) -> Iterator[_Block]:
         layer = self.network.layers[name]
         rows, columns = layer.matrix.values.shape
-        if self.settings.optimizer != "muon" or layer.loss is not Loss.NONE or rows <= _MUON_INPUTS:
-            return []
-        width = min(columns // 4 if isinstance(layer, LSTM) else columns, _MUON_COLUMNS)
-        return [range(first, min(first + width, columns)) for first in range(0, columns, width)]
+        buffers = self.network.parameters, self.gradients[0], self.first, self.second, self.average
+        views = tuple(self.network.views(buffer)[layer.matrix] for buffer in buffers)
+        orthogonal = self.settings.optimizer == "muon" and layer.loss is Loss.NONE and rows > _MUON_INPUTS
+        width = min(columns // 4 if isinstance(layer, LSTM) else columns, _BLOCK_COLUMNS)  # A gate is a map.
+        for start in range(0, columns, width):
+            span = range(start, min(start + width, columns))
+            yield _Block(name, span, orthogonal, views, np.zeros(rows - 1, FLOAT32), np.zeros(2, FLOAT32))
 
 
 def layers_named(network: Network, pattern: str, setting: str) -> list[str]:

@@ -10,8 +10,8 @@ from lstmnet.lines.alphabet import Alphabet
 from lstmnet.lines.preprocessing import Preprocessing
 from lstmnet.network import FeedbackLSTM, FullyConnected, Loss, Matrix, Network, Series, vgsl
 from lstmnet.training.corpus import Corpus
-from lstmnet.training.planning import DEFAULT_HEIGHT, default_spec
 from lstmnet.training.settings import Settings
+from lstmnet.training.sizing import DEFAULT_HEIGHT, default_spec
 
 _FREE_HEIGHT = 48  # For a spec that leaves it open, as in Tesseract.
 _CHILD_HANDICAP = 4.0  # A new class starts this far below its relative, so it changes no reading yet.
@@ -40,7 +40,8 @@ def preprocessing_for(settings: Settings, origin: ModelParts | None) -> Preproce
 
 def new_model(settings: Settings, corpus: Corpus) -> ModelParts:
     alphabet = Alphabet.from_texts(corpus.texts)
-    network = Network.from_spec(settings.spec or default_spec(corpus), alphabet.classes)
+    sizes = corpus.preprocessing.height, corpus.index["width"], corpus.index["frames"]
+    network = Network.from_spec(settings.spec or default_spec(*sizes), alphabet.classes)
     network.initialize(settings.seed, settings.weight_range)
     return ModelParts(network, alphabet, corpus.preprocessing)
 

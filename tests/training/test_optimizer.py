@@ -42,8 +42,12 @@ def test_rules_match_their_definitions(rule):
     optimizer = make(optimizer=rule, weight_decay=DECAY)
     actual = optimizer.network.matrices["dense1"].values
     expected, mean, square, total = actual.astype(float), 0, 0, 0
+    estimates = []
     for step in range(1, 5):
         gradient = feed(optimizer, step)
+        estimates.append(np.clip(gradient[:-1] @ gradient[-1] / (gradient[-1] @ gradient[-1]), -1, 1))
+        inputs = np.mean(estimates, axis=0) * (rule == "muon")
+        gradient[:-1] -= np.outer(inputs, gradient[-1])
         mean = MOMENTUM * mean + (1 - MOMENTUM) * gradient
         square, total = SECOND * square + (1 - SECOND) * gradient**2, total + gradient**2
         direction = mean / (1 - MOMENTUM**step) / np.sqrt(square / (1 - SECOND**step))
@@ -51,7 +55,8 @@ def test_rules_match_their_definitions(rule):
             ahead = MOMENTUM * mean + (1 - MOMENTUM) * gradient
             direction[:-1] = newton_schulz(ahead[:-1], MUON_ITERATIONS) * 0.2 * np.sqrt(37)
         direction = {"adagrad": mean / np.sqrt(total), "momentum": mean / (1 - MOMENTUM)}.get(rule, direction)
-        expected[:-1] *= 1 - RATE * DECAY
+        direction[:-1] += DECAY * expected[:-1]
+        direction[-1] -= inputs @ direction[:-1]
         expected -= RATE * direction
         assert_allclose(actual, expected, atol=2e-6)
     assert not optimizer.gradients.any()

@@ -1,5 +1,6 @@
 """Arrays as kernels see them, and how each number type is stored."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -40,6 +41,7 @@ class Span(NamedTuple):
     lanes: int
 
 
+@functools.cache
 def span_widths(*lengths: int) -> tuple[int, ...]:
     """The vector widths that cover rows of these lengths exactly."""
     rests = {WIDE: WIDE, 4: max(n % WIDE for n in lengths), 1: max(n % 4 for n in lengths)}

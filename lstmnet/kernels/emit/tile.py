@@ -5,6 +5,7 @@ operand is packed in panels of columns, (panels, words, panel width). The left o
 a function that finds each row and one that finds each word in it, so it can be a patch or a transpose.
 """
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -36,6 +37,7 @@ HEADER_ROWS = 2  # Packed weights begin with each column's starting sum and its 
 ROW_MULTIPLE = 24  # Blocks of this many rows fill whole tiles.
 
 
+@functools.cache
 def panel_width(columns: int) -> int:
     """The panel that computes this many columns soonest: narrow ones waste fewer, but run slower."""
     if target.current().lanes < WIDE:

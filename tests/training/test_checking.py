@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from lstmnet.errors import InputError
-from lstmnet.lines.checking import frames_needed, prepare_for_training
 from lstmnet.lines.preprocessing import Preprocessing
+from lstmnet.threads import Threads
+from lstmnet.training.audit import audit
+from lstmnet.training.checking import prepare_for_training
 from tests.lines.samples import data, save, stripes, write
 
 BLANK = np.full((24, 120), 255, np.uint8)
@@ -13,7 +15,7 @@ TALL = np.rot90(stripes(width=400))
 def prepare(folder, pixels, text, **settings):
     save(folder / "a.png", pixels)
     write(folder / "a.gt.txt", text)
-    return prepare_for_training(data(folder)[0], Preprocessing(36, **settings), lambda width: width // 2)
+    return prepare_for_training(data(folder)[0], Preprocessing(36, **settings))
 
 
 @pytest.mark.parametrize(
@@ -21,10 +23,9 @@ def prepare(folder, pixels, text, **settings):
     [
         (stripes(), "", "has ink but an empty transcription"),
         (BLANK, "text", "is blank but has a transcription"),
-        (stripes(), "ab" * 100, "is 120 x 24 pixels, too narrow for its text"),
         (TALL, "vertical text", "is 24 x 400 pixels, too tall.*--rotation"),
     ],
-    ids=["untranscribed", "blank", "narrow", "tall"],
+    ids=["untranscribed", "blank", "tall"],
 )
 def test_reasons_to_skip(pixels, text, cause, tmp_path):
     with pytest.raises(InputError, match=f"a.png: {cause}"):
@@ -37,5 +38,9 @@ def test_blank_lines_narrow_glyphs_and_turned_lines_are_used(tmp_path):
     assert len(prepare(tmp_path, TALL, "vertical text", rotation=90).pixels) > 400
 
 
-def test_equal_neighbours_need_a_frame_between_them():
-    assert [frames_needed(text) for text in ("", "ab", "aab", "aaa")] == [0, 2, 4, 5]
+@pytest.mark.parametrize(("length", "used"), [(100, 1), (200, 0)])
+def test_narrow_characters_get_more_frames_before_a_line_is_skipped(tmp_path, length, used):
+    prepare(tmp_path, stripes(), "ab" * (length // 2))
+    found = audit([tmp_path], Threads(1))
+    assert found.used == used
+    assert ["too narrow for its text" in problem for problem in found.skipped] == [True] * (1 - used)
