@@ -1,0 +1,186 @@
+#!/usr/bin/env python3
+"""Time lstmnet beside each installed peer on the line pairs in DATA (Linux). See docs/performance.md."""
+
+import importlib.util
+import json
+import math
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import cycle, islice
+from pathlib import Path
+
+import click
+import numpy as np
+import peers
+from peers import rate, seconds
+
+import lstmnet
+from lstmnet.kernels.emit import target
+from lstmnet.kernels.packing import Layout
+from lstmnet.kernels.products import Patches, multiply
+from lstmnet.kernels.workspace import aligned_zeros
+from lstmnet.lines.sources import find_lines
+from lstmnet.network import BFLOAT16, FLOAT32, INT8, LSTM, Matrix, Network, NetworkIO, WeightedLayer, Workspace
+from lstmnet.recognizer.batches import BATCH_LINES
+
+TESSTRAIN = "[1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c]"
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+sse2,+ssse3,+sse4.1,+avx,+avx2,+fma,+bmi,+bmi2"}
+LSTMNET = sys.executable, "-m", "lstmnet"
+TRAINED_LINES, READ_LINES, PEER_LINES = 6000, 1500, 60
+
+# The work, our figure, its unit, and others' figures in that unit.
+Row = tuple[str, float, str, dict[str, float]]
+
+
+def limit(number: np.dtype) -> float:
+    """Operations a second of one core, on a product that stays in the nearest caches."""
+    rows, depth, columns = 96, 8192 // number.itemsize, 64
+    matrix = Matrix.zeros(depth, columns)
+    weights = (matrix.to_int8() if number == INT8 else matrix).packed(Layout(number, 1, depth, columns))
+    patches = Patches(aligned_zeros((1, depth), number), np.zeros(20 * rows, np.int32), depth)
+    out, workspace = aligned_zeros((20 * rows, columns), number), Workspace()
+    calls = max(rate(lambda: (workspace.reset(), multiply(patches, weights, out, workspace)), 0.1) for _ in range(5))
+    return calls * 2 * out.size * depth
+
+
+def operations(network: Network, width: int) -> float:
+    """Of the products in one line's forward pass."""
+    shape, total = network.input_shape._replace(width=width), 0
+    for layer in network.root.layers:
+        weights = sum(each.matrix.values.size for each in layer.walk() if isinstance(each, WeightedLayer))
+        total += 2 * weights * shape.height * shape.width
+        shape = layer.output_shape(shape)
+    return total
+
+
+class Bench:
+    def __init__(self, data: Path, folder: Path) -> None:
+        self.data, self.folder = data, folder
+        self.lines = [line for line in find_lines([data], transcribed=True) if line.text and not line.problem]
+        self.images = [Path(line.source) for line in islice(cycle(self.lines), READ_LINES)]
+        self.sample = self.lines[:: max(1, len(self.lines) // PEER_LINES)]
+
+    def train(self, spec: str | None, threads: int = 2, **environment: object) -> float:
+        """Lines a second from the first validation to the last, with validation and checkpoints."""
+        model = self.folder / ("tesstrain.safetensors" if spec else "default.safetensors")
+        epochs = math.ceil(TRAINED_LINES / len(self.lines))
+        options = ["--threads", threads, "--epochs", epochs, "--force", *["--spec", spec] * bool(spec)]
+        seconds(*LSTMNET, "train", self.data, "-o", model, *options, **environment)
+        first, *_, last = map(json.loads, model.with_suffix(".log.jsonl").read_text().splitlines())
+        return (last["lines"] - first["lines"]) / (last["seconds"] - first["seconds"])
+
+    def model(self, spec: str | None) -> tuple[lstmnet.Recognizer, int]:
+        """A trained model, and the mean width of the lines as it sees them."""
+        path = self.folder / ("tesstrain.safetensors" if spec else "default.safetensors")
+        if not path.exists():
+            self.train(spec)
+        model = lstmnet.load(path)
+        widths = [len(model.parts.preprocessing.prepare(line.image()).pixels) for line in self.lines[::5]]
+        return model, round(statistics.fmean(widths))
+
+    @cached_property
+    def eng(self) -> Path:
+        listing = subprocess.run(["tesseract", "--list-langs"], capture_output=True, text=True, check=True)
+        return Path(re.findall('"(.*)"', listing.stdout)[0], "eng.traineddata")
+
+    def training(self) -> Iterator[Row]:
+        number = BFLOAT16 if target.current().has_bfloat16 else FLOAT32
+        characters = round(statistics.fmean(len(line.text) for line in self.lines))
+        for name, spec in {"tesstrain's": TESSTRAIN, "the default": None}.items():
+            alone, ours = self.train(spec, threads=1), self.train(spec)
+            model, width = self.model(spec)
+            others = {"one thread": alone}
+            if importlib.util.find_spec("torch"):
+                others["PyTorch"] = peers.pytorch(model, width, characters)
+            others["the limit"] = 2 * limit(number) / (3 * operations(model.parts.network, width))
+            if spec and shutil.which("lstmtraining"):
+                theirs = {"lstmtraining": peers.lstmtraining(self.sample, model, spec, self.folder)}
+                others = theirs | others
+                yield f"Train {name} network with AVX2 only", self.train(spec, **AVX2), "lines/s", theirs
+            yield f"Train {name} network", ours, "lines/s", others
+
+    def networks(self) -> Iterator[Row]:
+        for name, spec in {"tesstrain's": TESSTRAIN, "default": None}.items():
+            model, width = self.model(spec)
+            network, workspace = model.parts.network, Workspace()
+            shape = BATCH_LINES, width, network.input_shape.height, 1
+            x, speeds = NetworkIO.from_lines(np.random.default_rng(0).uniform(-1, 1, shape)), {}
+            for number, variant in {FLOAT32: network, INT8: network.to_int8()}.items():
+                ours = BATCH_LINES * rate(lambda run=variant.predict, x=x, w=workspace: run(x, w), 2)
+                others = dict(speeds)
+                if importlib.util.find_spec("onnxruntime"):
+                    others["ONNX Runtime"] = peers.onnx_runtime(model, width, number == INT8, self.folder)
+                others["the limit"] = limit(number) / operations(network, width)
+                speeds["float32"] = ours
+                yield f"{number} {name} network alone, one core", ours, "lines/s", others
+
+    def stock(self) -> Iterator[Row]:
+        if shutil.which("tesseract"):
+            seconds(*LSTMNET, "recognize", self.eng, *self.images[:20])
+            ours = seconds(*LSTMNET, "recognize", self.eng, *self.images, cores=1)
+            theirs = {"tesseract": READ_LINES / peers.tesseract(self.images, self.eng, self.folder)}
+            yield f"`recognize`, `eng`, one core, {READ_LINES:,} files", READ_LINES / ours, "lines/s", theirs
+
+    def recognition(self) -> Iterator[Row]:
+        model = self.model(None)[0].to_int8()
+        model.save(path := self.folder / "int8.safetensors")
+
+        def speed(**options: object) -> float:
+            return READ_LINES * rate(lambda: model.recognize(self.images, **options), 0.01)
+
+        others = {"one thread": speed(threads=1), "`--greedy`": speed(threads=2, greedy=True)}
+        yield "Files to text, default int8 model", speed(threads=2), "lines/s", others
+        images = cycle(self.images)
+        yield "One file through a loaded int8 model", 1e3 / rate(lambda: model.recognize(next(images))), "ms", {}
+        one_line = *LSTMNET, "recognize", path, self.images[0]
+        seconds(*one_line)
+        yield "`recognize` of one line, whole process", seconds(*one_line), "s", {}
+        yield "`--help`", seconds(*LSTMNET, "--help"), "s", {}
+        with tempfile.TemporaryDirectory() as cache:
+            yield "First `recognize`, compiling", seconds(*one_line, NUMBA_CACHE_DIR=cache), "s", {}
+
+    def compiling(self) -> Iterator[Row]:
+        options = "-o", self.folder / "first.safetensors", "--force", "--epochs", 2
+        with tempfile.TemporaryDirectory() as cache:
+            first, second = (seconds(*LSTMNET, "train", self.data, *options, NUMBA_CACHE_DIR=cache) for _ in "12")
+        yield "First `train`, extra time for compiling", first - second, "s", {}
+
+
+PARTS = "training", "networks", "stock", "recognition", "compiling"
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@click.option("--rounds", default=3, show_default=True, help="Each figure and ratio is their median.")
+@click.option("--only", type=click.Choice(PARTS), multiple=True, default=PARTS)
+def main(data: Path, rounds: int, only: tuple[str, ...]) -> None:
+    print("| Work | lstmnet | Beside |\n|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(data, Path(folder))
+        for part in only:
+            results = defaultdict(list)
+            for _ in range(rounds):
+                for work, ours, unit, others in getattr(bench, part)():
+                    results[work, unit].append((ours, others))
+            for (work, unit), runs in results.items():
+                ours = statistics.median(ours for ours, _ in runs)
+                beside = ", ".join(_comparison(name, runs) for name in runs[0][1])
+                print(f"| {work} | {ours:,.{0 if ours > 20 else 2}f} {unit} | {beside} |", flush=True)
+
+
+def _comparison(name: str, runs: list[tuple[float, dict[str, float]]]) -> str:
+    ratio = statistics.median(ours / others[name] for ours, others in runs)
+    theirs = statistics.median(others[name] for _, others in runs)
+    return f"{ratio:.0%} of {name}" if name == "the limit" else f"{ratio:.2f}x {name} ({theirs:,.0f})"
+
+
+if __name__ == "__main__":
+    main()
