@@ -125,7 +125,7 @@ def _world(launched: int) -> Any:
     except (ImportError, RuntimeError) as error:  # RuntimeError: mpi4py found no MPI library.
         raise InputError(
             f"launched as {launched} ranks, but MPI cannot be loaded; "
-            "install an MPI library and lstmnet[mpi], or run one process"
+            "install an MPI library and mpi4py, or run one process"
         ) from error
     if MPI.COMM_WORLD.size != launched:
         raise InputError(

@@ -12,7 +12,6 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from itertools import cycle, islice
 from pathlib import Path
@@ -28,7 +27,16 @@ from lstmnet.kernels.packing import Layout
 from lstmnet.kernels.products import Patches, multiply
 from lstmnet.kernels.workspace import aligned_zeros
 from lstmnet.lines.sources import find_lines
-from lstmnet.network import BFLOAT16, FLOAT32, INT8, LSTM, Matrix, Network, NetworkIO, WeightedLayer, Workspace
+from lstmnet.network import (
+    BFLOAT16,
+    FLOAT32,
+    INT8,
+    Matrix,
+    Network,
+    NetworkIO,
+    WeightedLayer,
+    Workspace,
+)
 from lstmnet.recognizer.batches import BATCH_LINES
 
 TESSTRAIN = "[1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c]"
@@ -47,7 +55,9 @@ def limit(number: np.dtype) -> float:
     weights = (matrix.to_int8() if number == INT8 else matrix).packed(Layout(number, 1, depth, columns))
     patches = Patches(aligned_zeros((1, depth), number), np.zeros(20 * rows, np.int32), depth)
     out, workspace = aligned_zeros((20 * rows, columns), number), Workspace()
-    calls = max(rate(lambda: (workspace.reset(), multiply(patches, weights, out, workspace)), 0.1) for _ in range(5))
+    calls = max(
+        rate(lambda: (workspace.reset(), multiply(patches, weights, out, workspace)), 0.1) for _ in range(5)
+    )
     return calls * 2 * out.size * depth
 
 
@@ -139,7 +149,12 @@ class Bench:
         others = {"one thread": speed(threads=1), "`--greedy`": speed(threads=2, greedy=True)}
         yield "Files to text, default int8 model", speed(threads=2), "lines/s", others
         images = cycle(self.images)
-        yield "One file through a loaded int8 model", 1e3 / rate(lambda: model.recognize(next(images))), "ms", {}
+        yield (
+            "One file through a loaded int8 model",
+            1e3 / rate(lambda: model.recognize(next(images))),
+            "ms",
+            {},
+        )
         one_line = *LSTMNET, "recognize", path, self.images[0]
         seconds(*one_line)
         yield "`recognize` of one line, whole process", seconds(*one_line), "s", {}
@@ -150,7 +165,9 @@ class Bench:
     def compiling(self) -> Iterator[Row]:
         options = "-o", self.folder / "first.safetensors", "--force", "--epochs", 2
         with tempfile.TemporaryDirectory() as cache:
-            first, second = (seconds(*LSTMNET, "train", self.data, *options, NUMBA_CACHE_DIR=cache) for _ in "12")
+            first, second = (
+                seconds(*LSTMNET, "train", self.data, *options, NUMBA_CACHE_DIR=cache) for _ in "12"
+            )
         yield "First `train`, extra time for compiling", first - second, "s", {}
 
 

@@ -134,7 +134,9 @@ def _in_torch(layer: Layer) -> tuple[object, Callable]:
             return module, lambda x: module(x)[0]
         case LSTM(axis="y"):
             module = nn.LSTM(layer.inputs, layer.size)
-            return module, lambda x: module(x.permute(2, 3, 0, 1).flatten(1, 2))[0][-1].unflatten(0, (-1, len(x)))
+            return module, lambda x: module(x.permute(2, 3, 0, 1).flatten(1, 2))[0][-1].unflatten(
+                0, (-1, len(x))
+            )
         case LSTM():
             module = nn.LSTM(layer.inputs, layer.size)
             return module, lambda x: module(x.flip(0))[0].flip(0) if layer.reverse else module(x)[0]

@@ -43,7 +43,7 @@ def test_a_launcher_without_mpi4py_stops_with_one_line(variable):
     done = run_with({variable: "4"}, script)
     assert done.returncode == 1
     [message] = done.stderr.splitlines()
-    assert "4 ranks" in message and "lstmnet[mpi]" in message
+    assert "4 ranks" in message and "mpi4py" in message
 
 
 def test_a_launcher_of_another_mpi_library_is_noticed():

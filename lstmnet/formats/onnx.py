@@ -31,7 +31,7 @@ from lstmnet.storage import write_atomically
 try:
     from onnx import GraphProto, TensorProto, helper, numpy_helper
 except ImportError:
-    raise InputError("writing ONNX needs the onnx package; pip install 'lstmnet[onnx]'") from None
+    raise InputError("writing ONNX needs the onnx package; add it with pip install onnx") from None
 
 _OPSET, _IR_VERSION = 17, 8
 _GATE_ORDER = [1, 3, 2, 0]  # ONNX has input, output, forget, candidate.

@@ -12,6 +12,7 @@ from lstmnet.lines.preprocessing import PreparedLine
 from lstmnet.network import NetworkIO, StrideMap, Workspace
 
 _BYTE = np.dtype(np.uint8)
+_BLOTS = 0.2  # In a square as high as the line.
 _LEAST_CONTRAST = 64  # Tesseract's rule can take paper grain for ink; this bounds what it then does.
 
 
@@ -84,16 +85,13 @@ def _draw_blots(
     random: np.random.Generator, widths: np.ndarray, height: int, amount: np.ndarray
 ) -> list[np.ndarray]:
     """Specks of ink, and larger gaps where the ink has gone."""
-    counts = random.poisson(BLOTS * amount * widths / height)
+    counts = random.poisson(_BLOTS * amount * widths / height)
     x, y, kind = random.random((3, counts.sum()))
     inked = kind < 0.25
     radii = 0.4 + random.gamma(3, height / 36, (2, len(x))) * np.where(inked, 0.2, [[0.5], [1.5]])
     blots = np.stack([x * np.repeat(widths, counts), y * height, *radii, inked], axis=1, dtype=FLOAT32)
     ends = np.cumsum(counts).tolist()
     return [blots[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-
-
-BLOTS = 0.2
 
 
 def augment(

@@ -108,7 +108,7 @@ class Run:
         for name in self._frozen:
             self.parts.network.matrices[name].frozen = position.progress < settings.thaw_at
         numbers = self.batches[position.step]
-        loss, labels = self.learner.learn(position.step, numbers, settings.augment or 0)
+        loss, labels = self.learner.learn(position.step, numbers, settings.augment)
         rate = (settings.learning_rate or 0) * rate_factor(
             settings, max(position.progress, self._epoch_progress(0.5))
         )

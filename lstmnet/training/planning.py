@@ -2,14 +2,26 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from lstmnet.kernels.emit import target
 from lstmnet.training.settings import Settings
 
 MAX_VALIDATION_LINES = 200
-_BATCH, _LINES_A_WORKER = 16, 4
+_LEAST_EPOCHS = 3
 _RATES = {"muon": 9e-3, "adam": 3e-3, "adagrad": 2e-2, "momentum": 2e-2}
+
+
+class _Plan(NamedTuple):
+    batch: int  # For two threads. More get as many lines each, if there are enough.
+    shown_of_100: int  # The lines to learn from in all, given a corpus of 100,
+    growth: float  # and the power of the corpus's size by which that grows.
+    rate: float
+    weight_decay: float
+
+
+_FROM_NOTHING = _Plan(batch=16, shown_of_100=30_000, growth=0.4, rate=1, weight_decay=0.2)
+_FINE_TUNING = _Plan(batch=8, shown_of_100=4_500, growth=0.6, rate=1 / 3, weight_decay=0)
 
 
 def validation_count(settings: Settings, lines: int) -> int:
@@ -18,15 +30,15 @@ def validation_count(settings: Settings, lines: int) -> int:
 
 def planned(settings: Settings, lines: int, workers: int, fine_tuning: bool) -> Settings:
     """`settings` with nothing left open. `workers` counts the threads of all ranks."""
-    batch = settings.batch or max(_BATCH, min(_LINES_A_WORKER * workers, lines // 4))
-    # Few lines need many epochs. Larger batches make fewer steps, which more lines partly make up for.
-    shown = (700 if fine_tuning else 6000) * lines**0.4 * math.sqrt(max(1, batch / _BATCH))
+    plan = _FINE_TUNING if fine_tuning else _FROM_NOTHING
+    batch = settings.batch or max(plan.batch, min(plan.batch * workers // 2, lines // 8))
+    # Larger batches make fewer steps, which more lines partly make up for.
+    shown = plan.shown_of_100 * (lines / 100) ** plan.growth * math.sqrt(max(1, batch / plan.batch))
     defaults: dict[str, Any] = {
         "batch": batch,
-        "epochs": None if settings.minutes else max(3, round(shown / max(lines, batch))),
-        "learning_rate": _RATES[settings.optimizer] / (6 if fine_tuning else 1),
-        "weight_decay": 0.0 if fine_tuning else 0.2,
-        "augment": 1.0,
+        "epochs": None if settings.minutes else max(_LEAST_EPOCHS, round(shown / lines)),
+        "learning_rate": _RATES[settings.optimizer] * plan.rate,
+        "weight_decay": plan.weight_decay,
         "precision": "bfloat16" if target.current().has_bfloat16 else "float32",
     }
     unset = {name: value for name, value in defaults.items() if getattr(settings, name) is None}

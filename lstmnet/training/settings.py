@@ -32,7 +32,7 @@ class Settings:
     minutes: float | None = _number(None, 1e-3, 10**7)
     batch: int | None = _number(None, 1, 1 << 16)
     seed: int = _number(0, 0, 2**63 - 1)
-    augment: float | None = _number(None, 0, 3)
+    augment: float = _number(1.0, 0, 3)
     validation_share: float = _number(0.1, 0, 0.5)
 
     optimizer: Literal["muon", "adam", "adagrad", "momentum"] = "muon"

@@ -14,6 +14,7 @@ from lstmnet.training.settings import Settings
 from lstmnet.training.sizing import DEFAULT_HEIGHT, default_spec
 
 _FREE_HEIGHT = 48  # For a spec that leaves it open, as in Tesseract.
+_COUNTED_LINES = 2000
 _CHILD_HANDICAP = 4.0  # A new class starts this far below its relative, so it changes no reading yet.
 
 
@@ -43,7 +44,25 @@ def new_model(settings: Settings, corpus: Corpus) -> ModelParts:
     sizes = corpus.preprocessing.height, corpus.index["width"], corpus.index["frames"]
     network = Network.from_spec(settings.spec or default_spec(*sizes), alphabet.classes)
     network.initialize(settings.seed, settings.weight_range)
+    _guess_by_frequency(network, alphabet, corpus)
     return ModelParts(network, alphabet, corpus.preprocessing)
+
+
+def _guess_by_frequency(network: Network, alphabet: Alphabet, corpus: Corpus) -> None:
+    """Start the output's bias at each class's share of the frames.
+
+    Otherwise the first steps saturate the layers below just to make the blank likely, and they stay deaf.
+    """
+    output = network.root.layers[-1]
+    if network.loss is not Loss.CTC or not isinstance(output, FullyConnected):
+        return
+    sample = slice(0, None, -(-len(corpus) // _COUNTED_LINES))
+    labels = np.concatenate([alphabet.encode(text) for text in corpus.texts[sample]])
+    counts = np.bincount(labels, minlength=alphabet.classes) + 1
+    frames = sum(map(network.frames_for, corpus.index["width"][sample].tolist()))
+    counts[alphabet.blank] += max(0, frames - len(labels))
+    output.matrix.values[-1] = np.log(counts) - np.log(counts).mean()
+    output.matrix.refresh()
 
 
 def adapted_model(origin: ModelParts, settings: Settings, corpus: Corpus) -> ModelParts:
@@ -52,6 +71,7 @@ def adapted_model(origin: ModelParts, settings: Settings, corpus: Corpus) -> Mod
     network = origin.network.to_float()
     if settings.spec:
         network = _with_new_top(network, settings, alphabet.classes)
+        _guess_by_frequency(network, alphabet, corpus)
     elif parents:
         network = _with_more_classes(_trainable(network), parents)
     language = origin.language.for_alphabet(alphabet)
