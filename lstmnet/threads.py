@@ -1,5 +1,6 @@
 """The one pool of threads that `--threads` governs."""
 
+import heapq
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,6 +19,17 @@ Result = TypeVar("Result")
 def available_cores() -> int:
     """The cores this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def balanced(items: Iterable[Item], count: int, cost: Callable[[Item], float]) -> list[list[Item]]:
+    """Shares of nearly equal cost: the dearest item left goes to the lightest share."""
+    shares: list[list[Item]] = [[] for _ in range(count)]
+    loads = [(0.0, index) for index in range(count)]
+    for item in sorted(items, key=cost, reverse=True):
+        load, index = loads[0]
+        shares[index].append(item)
+        heapq.heapreplace(loads, (load + cost(item), index))
+    return shares
 
 
 class Threads:

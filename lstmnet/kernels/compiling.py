@@ -12,9 +12,9 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def jit(function: Function) -> Function:
+def jit(function: Function, nogil: bool = True) -> Function:
     """Compile on first call. Call only kernels of the same file: the cache watches no other."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options: dict[str, Any] = {"nogil": nogil, "error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher = numba.njit(**options)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile on every run.
         dispatcher.enable_caching()

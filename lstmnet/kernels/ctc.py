@@ -4,12 +4,15 @@ Scores are logarithms held in float64, so that lines of any length neither under
 differences go through the float32 vector functions.
 """
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import numpy as np
 
 from lstmnet.kernels.emit.functions import absolute, exp, log
 from lstmnet.kernels.emit.kernel import kernel
-from lstmnet.kernels.emit.memory import FLOAT32, WIDE, WORD, Array, Span, spans
-from lstmnet.kernels.emit.values import F32, F64, Value, Variable, constant, loop, maximum, where
+from lstmnet.kernels.emit.memory import FLOAT32, WIDE, WORD, Array, Pointer, Span, spans
+from lstmnet.kernels.emit.values import F32, F64, Value, Variable, constant, loop, maximum, when, where
 from lstmnet.kernels.workspace import Workspace
 
 _IMPOSSIBLE = -1e30  # Unlike -inf, it can be subtracted from itself.
@@ -17,23 +20,41 @@ _FLOAT64 = np.dtype(np.float64)
 
 
 def ctc(
-    probabilities: np.ndarray, labels: np.ndarray, blank: int, deltas: np.ndarray, workspace: Workspace
-) -> float:
-    """Return -log p(labels), and write its gradient by the softmax's scores. Arrays are (frames, classes).
+    probabilities: np.ndarray,
+    starts: Sequence[int],
+    labels: Sequence[np.ndarray],
+    blank: int,
+    deltas: np.ndarray,
+    workspace: Workspace,
+) -> np.ndarray:
+    """Return each line's -log p(labels), and write its gradient by the softmax's scores.
 
-    Where the frames are too few for the labels, the loss is infinite and the gradient zero.
+    Line i has rows starts[i] to starts[i + 1] of the arrays, which are (frames, classes). Where its frames
+    are too few for its labels, the loss is infinite and the gradient zero.
     """
-    states = (len(labels) + WIDE) & -WIDE
-    padded = np.full(states, blank, WORD)
-    padded[: len(labels)] = labels
-    loss = np.empty(1)
-    arriving = workspace.empty((len(probabilities), states), _FLOAT64)
+    counts = [len(each) for each in labels]
+    states = (max(counts) + WIDE) & -WIDE
+    padded = np.full((len(labels), states), blank, WORD)
+    for row, each in zip(padded, labels, strict=True):
+        row[: len(each)] = each
+    cells = max(
+        (stop - start) * (n + WIDE) for (start, stop), n in zip(pairwise(starts), counts, strict=True)
+    )
+    arriving, losses = workspace.empty((cells,), _FLOAT64), np.empty(len(labels))
     scores, row = workspace.empty((4, states + WIDE), _FLOAT64), workspace.empty((states,), FLOAT32)
-    _ctc(probabilities, padded, len(labels), blank, arriving, scores, row, deltas, loss)
-    if loss[0] > -_IMPOSSIBLE / 2:
-        deltas[:] = 0
-        return np.inf
-    return float(loss[0])
+    _ctc(
+        probabilities,
+        np.array(starts),
+        padded,
+        np.array(counts),
+        blank,
+        arriving,
+        scores,
+        row,
+        deltas,
+        losses,
+    )
+    return losses
 
 
 def _log_add(a: Value, b: Value) -> Value:
@@ -43,16 +64,41 @@ def _log_add(a: Value, b: Value) -> Value:
 @kernel
 def _ctc(
     probabilities: Array,
+    starts: Array,
     labels: Array,
+    counts: Array,
+    blank: Value,
+    arriving: Array,
+    scores: Array,
+    row: Array,
+    deltas: Array,
+    losses: Array,
+) -> None:
+    for line in loop(counts.shape[0]):
+        frames, states = starts[line + 1] - starts[line], (counts[line] + WIDE) & -WIDE
+        own, own_deltas = (
+            Array(each.row(starts[line]).address, FLOAT32, [frames, each.shape[1]])
+            for each in (probabilities, deltas)
+        )
+        table = Array(arriving.address, _FLOAT64, [frames, states])
+        loss = _emit_line(own, labels.row(line), counts[line], blank, table, scores, row, own_deltas)
+        losses[line] = loss
+        with when(loss > -_IMPOSSIBLE / 2):
+            losses[line] = np.inf
+            own_deltas.fill_bytes(0, frames * deltas.shape[1] * FLOAT32.itemsize)
+
+
+def _emit_line(
+    probabilities: Array,
+    labels: Pointer,
     count: Value,
     blank: Value,
     arriving: Array,  # (frames, states): the score of reaching each label, before the frame's own probability
     scores: Array,
     row: Array,
     deltas: Array,
-    loss: Array,
-) -> None:
-    frames, states = probabilities.shape[0], labels.shape[0]
+) -> Value:
+    frames, states = arriving.shape
     # State i is label i and the blank before it. Rows begin one place in, so that state -1 exists.
     on_blank, on_label, fresh, repeats = (scores.row(index) + 1 for index in range(4))
 
@@ -87,7 +133,6 @@ def _ctc(
         for span in spans(states, (WIDE,)):
             on_label[span] = arriving.row(frame)[span] + log(row[span]).to(F64)
     total = _log_add(on_blank[count], on_label[count - 1])
-    loss[0] = -total
 
     restart()
     on_blank[count] = 0.0
@@ -108,3 +153,4 @@ def _ctc(
             delta[labels[state]] -= row[state]
             labelled.value += row[state]
         delta[blank] -= 1.0 - labelled.value
+    return -total

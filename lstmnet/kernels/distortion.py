@@ -54,7 +54,7 @@ def distort(
     settings: Array,
     blots: Array,  # (count, 5)
     key: Value,
-    framed: Array,  # uint8 (width + 4, height + 3), full of paper
+    framed: Array,  # uint8 (width + 4, height + 3), scratch
     corners: Array,  # int32, as `framed`: each pixel with the three below it and to its right
     out: Array,  # float32 (new width, height), with a vector of slack after it; ink -1, paper 1
 ) -> None:
@@ -62,6 +62,7 @@ def distort(
     how = SimpleNamespace(**{name: settings[index] for index, name in enumerate(FIELDS)})
     per_level, middle = 1.0 / (white - black), (height - 1).to(F32) * 0.5
 
+    framed.fill_bytes(minimum(white, 255.0).to(I32), (width + 4) * stride + WIDE)
     for x in loop(width):
         (framed.row(x + 1) + 1).copy_from(pixels.row(x), height)
     for span in spans((width + 2) * stride):

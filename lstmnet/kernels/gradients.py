@@ -11,6 +11,7 @@ from lstmnet.kernels.emit.tile import Product, as_word, panel_width
 from lstmnet.kernels.emit.values import F32, Value, Variable, constant, loop, minimum, where
 from lstmnet.kernels.packing import padded_columns
 from lstmnet.kernels.products import NO_WINNERS, Patches
+from lstmnet.kernels.rows import add
 from lstmnet.kernels.workspace import Workspace
 
 _BLOCK_WORDS = 96  # A panel of this many words stays in the first-level cache.
@@ -40,7 +41,7 @@ def add_weight_gradient(
         pooled=winners is not NO_WINNERS,
     )
     if total is not gradient:
-        gradient += total[:, :outputs]
+        add(total, gradient)
 
 
 @kernel

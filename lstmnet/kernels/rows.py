@@ -24,6 +24,26 @@ def _convert(values: Array, out: Array, scale: Value, shift: Value) -> None:
             out.row(row)[span] = values.row(row)[span] * scale + shift
 
 
+def copy_columns(values: np.ndarray, start: int, out: np.ndarray, out_start: int, count: int) -> None:
+    """out[:, out_start:][:, :count] = values[:, start:][:, :count], in one number type."""
+    size = out.itemsize
+    _copy_columns(values.view(np.uint8), start * size, out.view(np.uint8), out_start * size, count * size)
+
+
+@kernel
+def _copy_columns(values: Array, start: Value, out: Array, out_start: Value, count: Value) -> None:
+    for row in loop(out.shape[0]):
+        (out.row(row) + out_start).copy_from(values.row(row) + start, count)
+
+
+@kernel
+def add(values: Array, out: Array) -> None:
+    """out += values, whose rows may be longer."""
+    for row in loop(out.shape[0]):
+        for span in spans(out.shape[1]):
+            out.row(row)[span] += values.row(row)[span]
+
+
 @kernel
 def softmax(scores: Array) -> None:
     """Turn each row of float32 scores into probabilities, in place."""

@@ -5,6 +5,9 @@ import threading
 
 import numpy as np
 
+from lstmnet.kernels.emit.kernel import kernel
+from lstmnet.kernels.emit.memory import Array
+
 _LINE = 64  # Loads that straddle cache lines cost up to half the speed.
 _FIRST_BLOCK = 1 << 22
 
@@ -12,6 +15,11 @@ _FIRST_BLOCK = 1 << 22
 def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     raw = np.zeros(math.prod(shape) * dtype.itemsize + _LINE, np.uint8)
     return np.ndarray(shape, dtype, raw, -raw.ctypes.data % _LINE)
+
+
+@kernel
+def _clear(values: Array) -> None:
+    values.fill_bytes(0, values.shape[0])
 
 
 class Workspace:
@@ -43,7 +51,7 @@ class Workspace:
 
     def zeros(self, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
         array = self.empty(shape, dtype)
-        array.view(np.uint8).fill(0)
+        _clear(array.reshape(-1).view(np.uint8))
         return array
 
     def whole_words(self, rows: int, depth: int, dtype: np.dtype) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from lstmnet.kernels.distortion import FIELDS, distort
 from lstmnet.kernels.emit.memory import FLOAT32, WIDE, WORD
+from lstmnet.kernels.emit.queue import flush
 from lstmnet.kernels.scaling import tesseract_levels
 from lstmnet.lines.preprocessing import PreparedLine
 from lstmnet.network import NetworkIO, StrideMap, Workspace
@@ -110,10 +111,11 @@ def augment(
             black, white = tesseract_levels(line.pixels)
             black = min(black, white - _LEAST_CONTRAST)
         for channel, plane in enumerate(planes):
-            framed.fill(min(255, int(line.white)))
             pixels = np.ascontiguousarray(line.pixels[:, :, channel])
             out = plane[start : start + how.width * height].reshape(-1, height)
             distort(
                 pixels, float(black), float(white), how.settings, how.blots, how.key, framed, corners, out
             )
+    if channels > 1:
+        flush()
     return NetworkIO(np.ascontiguousarray(planes[:, : strides.rows].T), strides)

@@ -5,10 +5,12 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from lstmnet.kernels import rows
 from lstmnet.kernels.emit.memory import FLOAT32
+from lstmnet.kernels.emit.queue import flush
 from lstmnet.network.convolve import Convolve
 from lstmnet.network.io import NetworkIO, Shape
-from lstmnet.network.layer import Backward, Gradients, Layer, Loss, Pass
+from lstmnet.network.layer import Backward, Gradients, Layer, Loss, Pass, require_deltas
 from lstmnet.network.reshape import Maxpool
 
 Result = TypeVar("Result")
@@ -85,6 +87,7 @@ class Series(_Container):
 
 def _rescale(lines: list[np.ndarray], incoming: list[np.ndarray]) -> None:
     """Make each line's largest delta as large as the largest that came into the layer."""
+    flush()
     for deltas, above in zip(lines, incoming, strict=True):
         if peak := np.abs(deltas).max(initial=0):
             deltas *= np.abs(above).max() / peak
@@ -115,21 +118,25 @@ class Parallel(_Container):
         number = outputs[0].data.dtype if len({output.data.dtype for output in outputs}) == 1 else FLOAT32
         depths = [output.depth for output in outputs]
         joined = run.workspace.empty((len(outputs[0].data), sum(depths)), number)
-        np.concatenate([output.data_as(number) for output in outputs], axis=1, out=joined)
+        for index, output in enumerate(outputs):
+            rows.copy_columns(output.data_as(number), 0, joined, sum(depths[:index]), depths[index])
 
         def backward(deltas: np.ndarray, gradients: Gradients) -> np.ndarray | None:
+            require_deltas(deltas, joined)
+            deltas = np.ascontiguousarray(deltas, FLOAT32)
+
             def of_branch(index: int) -> np.ndarray | None:
                 if not outputs[index].needs_delta:
                     return None
-                share, first = run.workspace.empty(outputs[index].data.shape, FLOAT32), sum(depths[:index])
-                share[:] = deltas[:, first : first + depths[index]]
+                share = run.workspace.empty(outputs[index].data.shape, FLOAT32)
+                rows.copy_columns(deltas, sum(depths[:index]), share, 0, depths[index])
                 return backwards[index](share, gradients)
 
             total, *others = self._each(of_branch, run)
             if total is None or not x.needs_delta:
                 return None
             for other in others:
-                total += other
+                rows.add(other, total)
             return total
 
         return NetworkIO(joined, outputs[0].strides, any(output.needs_delta for output in outputs)), backward

@@ -7,6 +7,7 @@ import numpy as np
 
 from lstmnet.kernels import grids, rows
 from lstmnet.kernels.emit.memory import FLOAT32, INT8, WORD, span_widths
+from lstmnet.kernels.emit.queue import flush
 from lstmnet.kernels.gradients import add_weight_gradient
 from lstmnet.kernels.packing import Layout
 from lstmnet.kernels.products import MAX_WINDOW, NO_WINNERS, Patches
@@ -111,4 +112,5 @@ def _border(number: np.dtype, column_bits: int, noisy: bool) -> np.ndarray:
     border = np.zeros(_NOISE_CHOICES + (1 << column_bits), number)
     if noisy:
         rows.convert(np.random.default_rng(0).uniform(-1, 1, len(border)).astype(FLOAT32), border)
+        flush()  # Other threads may read it at once.
     return border

@@ -7,6 +7,7 @@ import numpy as np
 
 from lstmnet.kernels import products, rows
 from lstmnet.kernels.emit.memory import FLOAT32, INT8
+from lstmnet.kernels.emit.queue import flush
 from lstmnet.kernels.gradients import add_weight_gradient
 from lstmnet.kernels.packing import Layout
 from lstmnet.kernels.products import NO_WINNERS, Patches
@@ -98,6 +99,7 @@ class ActivatedLayer(WeightedLayer):
         if self.loss is not Loss.NONE:
             activation = Activation.LINEAR
         elif activation is Activation.SOFTMAX:
+            flush()
             activation, deltas = Activation.LINEAR, out * (deltas - (deltas * out).sum(axis=1, keepdims=True))
         scores = run.workspace.whole_words(len(out), self.outputs, run.precision)
         rows.through_activation(deltas, out, activation.value, scores)

@@ -72,9 +72,13 @@ class Dropout(Layer):
     def _infer(self, x: NetworkIO, run: Pass) -> tuple[NetworkIO, Backward]:
         if self.inference_scale == 1:
             return x, lambda deltas, _: deltas
-        out = run.workspace.empty(x.data.shape, x.data.dtype)
-        rows.convert(x.data, out, self.inference_scale)
-        return x._replace(data=out), lambda deltas, _: deltas * FLOAT32.type(self.inference_scale)
+
+        def scaled(values: np.ndarray) -> np.ndarray:
+            out = run.workspace.empty(values.shape, values.dtype)
+            rows.convert(values, out, self.inference_scale)
+            return out
+
+        return x._replace(data=scaled(x.data)), lambda deltas, _: scaled(deltas)
 
 
 @dataclass(eq=False)

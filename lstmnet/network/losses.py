@@ -7,6 +7,7 @@ import numpy as np
 
 from lstmnet.kernels.ctc import ctc
 from lstmnet.kernels.emit.memory import FLOAT32
+from lstmnet.kernels.emit.queue import flush
 from lstmnet.kernels.workspace import Workspace
 from lstmnet.network.io import NetworkIO
 from lstmnet.network.layer import Loss
@@ -25,7 +26,7 @@ def compute_loss(
     labels: Sequence[np.ndarray],
     blank: int,
     workspace: Workspace | None = None,
-) -> tuple[list[float], np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray]:
     """Return each line's loss, and the deltas of their sum, (rows, classes).
 
     Without CTC, step i is label i and `blank` pads the end. A line with too few steps for its labels has an
@@ -38,11 +39,13 @@ def compute_loss(
         raise ValueError(f"labels must be classes from 0 to {output.depth - 1}")
     workspace = workspace or Workspace()
     probabilities, deltas = output.data_as(FLOAT32), workspace.empty(output.data.shape, FLOAT32)
-    starts, losses = output.strides.starts, []
-    for line_labels, start, stop in zip(labels, starts[:-1], starts[1:], strict=True):
-        line = probabilities[start:stop], line_labels, blank, deltas[start:stop]
-        losses.append(ctc(*line, workspace) if loss is Loss.CTC else _cross_entropy(*line, loss))
-    return losses, deltas
+    starts = output.strides.starts
+    if loss is Loss.CTC:
+        return ctc(probabilities, starts, labels, blank, deltas, workspace), deltas
+    flush()
+    lines = zip(labels, map(slice, starts, starts[1:]), strict=True)
+    losses = [_cross_entropy(probabilities[rows], each, blank, deltas[rows], loss) for each, rows in lines]
+    return np.array(losses), deltas
 
 
 def _cross_entropy(

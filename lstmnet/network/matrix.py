@@ -3,6 +3,7 @@
 import numpy as np
 
 from lstmnet.kernels.emit.memory import FLOAT32, INT8
+from lstmnet.kernels.emit.queue import flush
 from lstmnet.kernels.packing import Layout, allocate_packed, pack
 
 
@@ -42,6 +43,7 @@ class Matrix:
         if layout not in self._packed:
             packed = allocate_packed(layout)
             pack(self.values, self.scales, layout, packed)
+            flush()  # Other threads may read it at once.
             self._packed[layout] = packed
         return self._packed[layout]
 

@@ -2,23 +2,31 @@
 
 import collections
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from lstmnet.kernels.emit.memory import FLOAT32, WIDE
+from lstmnet.kernels.emit.queue import queued
 from lstmnet.kernels.workspace import Workspace, aligned_zeros
 from lstmnet.network import vgsl
-from lstmnet.network.containers import Series
-from lstmnet.network.dense import ActivatedLayer
+from lstmnet.network.containers import Parallel, Series
+from lstmnet.network.convolve import Convolve
+from lstmnet.network.dense import ActivatedLayer, FullyConnected
+from lstmnet.network.dropout import Dropout
 from lstmnet.network.io import NetworkIO, Shape
 from lstmnet.network.layer import Backward, Gradients, Layer, Loss, Pass, WeightedLayer
 from lstmnet.network.losses import compute_loss
+from lstmnet.network.lstm import LSTM
 from lstmnet.network.matrix import Matrix
-from lstmnet.network.reshape import Reconfig
+from lstmnet.network.reshape import Maxpool, Reconfig, Reversed
 from lstmnet.network.spelling import spell_network
 from lstmnet.threads import Threads
+
+# These flush the queue of kernels before they compute in NumPy. Other layers, such as users' own, need not.
+_QUEUE_AWARE = {Convolve, Dropout, FullyConnected, LSTM, Maxpool, Parallel, Reconfig, Reversed, Series}
 
 
 class Network:
@@ -38,6 +46,7 @@ class Network:
                     layer
                 )
         self.matrices = {name: layer.matrix for name, layer in self.layers.items()}
+        self._can_queue = _QUEUE_AWARE.issuperset(map(type, root.walk()))
 
     @classmethod
     def from_spec(cls, spec: str, classes: int | None = None) -> "Network":
@@ -132,6 +141,10 @@ class Network:
         steps = self.output_shape.width or width // self.x_stride
         return steps * (self.output_shape.height or 1)
 
+    def queuing(self, run: Pass) -> AbstractContextManager[None]:
+        """Passes within this context are faster, but their arrays are filled only when it ends."""
+        return queued(self._can_queue and run.threads is None)
+
     def forward(self, x: NetworkIO, run: Pass | None = None) -> tuple[NetworkIO, Backward]:
         run = run or Pass()
         return self.root.forward(self._as_input(x, run), run)
@@ -152,8 +165,9 @@ class Network:
         """Each line's output, (steps, depth) in float32. It lasts until `workspace` is next used."""
         workspace = workspace or Workspace()
         workspace.reset()
-        out, _ = self.forward(x, Pass(workspace, threads))
-        data, starts = out.data_as(FLOAT32), out.strides.starts
+        with self.queuing(run := Pass(workspace, threads)):
+            out, _ = self.forward(x, run)
+            data, starts = out.data_as(FLOAT32), out.strides.starts
         return [data[start:stop] for start, stop in pairwise(starts)]
 
     def trace(

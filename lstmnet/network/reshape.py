@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from lstmnet.kernels.emit.memory import BFLOAT16, FLOAT32
+from lstmnet.kernels.emit.queue import flush
 from lstmnet.network.io import NetworkIO, Shape, StrideMap
 from lstmnet.network.layer import Backward, Gradients, Layer, Pass, Wrapper, require_positive
 
@@ -42,9 +43,11 @@ class Maxpool(_Windowed):
 
     def forward(self, x: NetworkIO, run: Pass) -> tuple[NetworkIO, Backward]:
         rows = self.window_rows(x.strides)
-        windows = (x.data_as(FLOAT32) if x.data.dtype == BFLOAT16 else x.data)[rows]  # (rows, area, depth)
+        values = x.data_as(FLOAT32) if x.data.dtype == BFLOAT16 else x.data
+        windows = _gather(values, rows)  # (rows, area, depth)
 
         def backward(deltas: np.ndarray, gradients: Gradients) -> np.ndarray:
+            flush()
             input_deltas = np.zeros(x.data.shape, FLOAT32)
             np.put_along_axis(input_deltas, np.take_along_axis(rows, windows.argmax(axis=1), 1), deltas, 0)
             return input_deltas
@@ -62,7 +65,7 @@ class Reconfig(_Windowed):
         y, across = self.window
         in_place = across == 1 and all(height % y == 0 for height in x.strides.heights)
         rows = None if in_place else self.window_rows(x.strides).ravel()
-        out = (x.data if rows is None else x.data[rows]).reshape(-1, x.depth * y * across)
+        out = (x.data if rows is None else _gather(x.data, rows)).reshape(-1, x.depth * y * across)
 
         def backward(deltas: np.ndarray, gradients: Gradients) -> np.ndarray:
             deltas = deltas.reshape(-1, x.depth)
@@ -103,7 +106,7 @@ class Reversed(Wrapper):
     def _turned(self, x: NetworkIO) -> tuple[NetworkIO, np.ndarray]:
         rows = _row_order(x.strides, _TURNS[self.axis])
         strides = StrideMap(x.strides.widths, x.strides.heights) if self.axis == "xy" else x.strides
-        return NetworkIO(x.data[rows], strides, x.needs_delta), rows
+        return NetworkIO(_gather(x.data, rows), strides, x.needs_delta), rows
 
 
 _TURNS: dict[str, Callable[[np.ndarray], np.ndarray]] = {"x": np.flipud, "y": np.fliplr, "xy": np.transpose}
@@ -114,7 +117,13 @@ def _row_order(strides: StrideMap, rearrange: Callable[[np.ndarray], np.ndarray]
     return np.concatenate([rearrange(rows).ravel() for rows in strides.split(np.arange(strides.rows))])
 
 
+def _gather(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    flush()
+    return values[rows]
+
+
 def _scatter(deltas: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    flush()
     scattered = np.zeros((count, deltas.shape[1]), FLOAT32)
     scattered[rows] = deltas
     return scattered

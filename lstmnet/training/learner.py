@@ -1,10 +1,10 @@
 """One step's gradient: threads take whole lines through augmentation, forward and backward."""
 
 import functools
-import heapq
 import math
 from collections.abc import Iterator
 from itertools import repeat
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +14,13 @@ from lstmnet.formats.parts import ModelParts
 from lstmnet.lines.augmentation import Distortion, augment, draw_distortions
 from lstmnet.network import Pass, Workspace, compute_loss
 from lstmnet.recognizer.batches import network_input
+from lstmnet.threads import balanced
 from lstmnet.training.corpus import Corpus
 from lstmnet.training.optimizer import Optimizer
 
-_PASS_PIXELS = 400_000  # A thread takes its lines in passes of at most this size, or one line.
+_PASS_PIXELS = 640_000  # A thread takes its lines in passes of at most this size, or one line.
 _REMEMBERED_LABELS = 20_000
+_width = attrgetter("width")
 
 
 class _Sample(NamedTuple):
@@ -48,9 +50,8 @@ class Learner:
         """Return the loss and the number of labels in this rank's part of the lines."""
         random = np.random.default_rng([self.settings.seed, 2, step])
         step_key, *keys = random.integers(1 << 32, size=1 + len(numbers)).tolist()
-        shares = _balanced(
-            self._samples(random, numbers, keys, strength), self.cluster.size * self.threads.count
-        )
+        samples = self._samples(random, numbers, keys, strength)
+        shares = balanced(samples, self.cluster.size * self.threads.count, _width)
         mine = [share for share in shares[self.cluster.rank :: self.cluster.size] if share]
 
         def work(thread: int) -> float:
@@ -84,7 +85,7 @@ class Learner:
     def _passes(self, share: list[_Sample]) -> Iterator[list[_Sample]]:
         pixels = sum(sample.width for sample in share) * self.corpus.preprocessing.height
         return (
-            filter(None, _balanced(share, -(-pixels // _PASS_PIXELS)))
+            filter(None, balanced(share, -(-pixels // _PASS_PIXELS), _width))
             if pixels > _PASS_PIXELS
             else iter([share])
         )
@@ -94,7 +95,6 @@ class Learner:
         workspace.reset()
         lines = [self.corpus.line(sample.number) for sample in samples]
         distortions = [sample.distortion for sample in samples if sample.distortion]
-        x = augment(lines, distortions, workspace) if distortions else network_input(lines)
         run = Pass(
             workspace,
             self.threads if alone and self.threads.count > 1 else None,
@@ -104,20 +104,11 @@ class Learner:
             step_key=step_key,
             rescale_deltas=self.settings.rescale_deltas,
         )
-        output, backward = self.network.forward(x, run)
         labels = [sample.labels for sample in samples]
-        losses, deltas = compute_loss(self.network.loss, output, labels, self.alphabet.blank, workspace)
-        if output.needs_delta:
-            backward(deltas, self._gradients[thread])
-        return sum(loss for loss in losses if loss != math.inf)
-
-
-def _balanced(samples: list[_Sample], count: int) -> list[list[_Sample]]:
-    """Shares of nearly equal total width: the widest line left goes to the lightest share."""
-    shares: list[list[_Sample]] = [[] for _ in range(count)]
-    loads = [(0, index) for index in range(count)]
-    for sample in sorted(samples, key=lambda sample: -sample.width):
-        load, index = loads[0]
-        shares[index].append(sample)
-        heapq.heapreplace(loads, (load + sample.width, index))
-    return shares
+        with self.network.queuing(run):
+            x = augment(lines, distortions, workspace) if distortions else network_input(lines)
+            output, backward = self.network.forward(x, run)
+            losses, deltas = compute_loss(self.network.loss, output, labels, self.alphabet.blank, workspace)
+            if output.needs_delta:
+                backward(deltas, self._gradients[thread])
+        return sum(loss for loss in losses.tolist() if loss != math.inf)

@@ -17,6 +17,7 @@ from lstmnet.evaluation import Evaluation, evaluate_prepared
 from lstmnet.formats.parts import ModelParts
 from lstmnet.network import Matrix
 from lstmnet.recognizer import Recognizer
+from lstmnet.training import planning
 from lstmnet.training.checkpoint import Position
 from lstmnet.training.corpus import Corpus
 from lstmnet.training.learner import Learner
@@ -24,7 +25,6 @@ from lstmnet.training.optimizer import layers_named
 from lstmnet.training.progress import progress_bar
 from lstmnet.training.schedule import Batches, average_share, rate_factor
 
-VALIDATIONS = 20
 SAVE_SECONDS = 60.0
 _MAX_SKIPPED_STEPS = 10
 _MAX_RECOVERIES = 12
@@ -53,6 +53,7 @@ class Run:
             raise InputError("freeze: every layer is frozen, so nothing would learn; leave one out")
         characters = sum(map(len, learner.corpus.texts))
         self._gradient_scale = self.batches.per_epoch / max(characters, 1)  # Each character counts alike.
+        self._validations = planning.validations(self.settings, len(learner.corpus), len(validation))
         self._stop_asked = False
 
     def evaluate(self, parts: ModelParts, greedy: bool = True) -> Evaluation:
@@ -81,7 +82,7 @@ class Run:
                 stop = self._step(earlier - started)
                 if len(marks) == 1:
                     marks.append((position.lines, time.monotonic()))
-                due = int(position.progress * VALIDATIONS) > int(before * VALIDATIONS)
+                due = int(position.progress * self._validations) > int(before * self._validations)
                 if due := due or position.skipped_steps >= _MAX_SKIPPED_STEPS:
                     (lines, since), now = marks[-1 if marks[-1][0] < position.lines else -2], time.monotonic()
                     speed = (position.lines - lines) / max(now - since, 1e-9)

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -13,9 +13,10 @@ from lstmnet.cluster import Cluster
 from lstmnet.errors import InputError
 from lstmnet.kernels import updates
 from lstmnet.kernels.emit.memory import WIDE
+from lstmnet.kernels.emit.queue import queued
 from lstmnet.kernels.orthogonal import orthogonalize
 from lstmnet.network import FLOAT32, LSTM, Loss, Matrix, Network, Workspace
-from lstmnet.threads import Threads
+from lstmnet.threads import Item, Threads, balanced
 from lstmnet.training.settings import Settings
 
 MUON_ITERATIONS = 3
@@ -23,6 +24,7 @@ _MUON_SIZE = 0.2  # The root mean square of a fully orthogonal step, about that 
 _MUON_INPUTS = 32  # With fewer there is little to orthogonalize, and Adam does better.
 _BLOCK_COLUMNS = 128  # Wider matrices are cut up: the cost of Muon grows with the square of the width.
 _MEANS_SHARE = 0.02
+_ELEMENTWISE_COST = 40  # Muon costs as much at this many columns.
 
 
 class _Block(NamedTuple):
@@ -34,6 +36,10 @@ class _Block(NamedTuple):
     views: tuple[np.ndarray, ...]  # The whole matrix's weights, gradient, two moments and average.
     means: np.ndarray  # Of its inputs. Steps that ignore them learn as if the layer had batch norm.
     agreement: np.ndarray
+
+    def cost(self) -> int:
+        columns = len(self.columns)
+        return len(self.means) * columns * (_ELEMENTWISE_COST + self.orthogonal * columns)
 
 
 @dataclass
@@ -66,8 +72,7 @@ class Optimizer:
             for name in layers_named(network, pattern, "layer_rates"):
                 self.layers[name].rate = rate
         self._workspaces: dict[int, Workspace] = defaultdict(Workspace)
-        blocks = (block for name in self.layers for block in self._cut(name))
-        self._blocks = sorted(blocks, key=lambda block: -len(block.means) * len(block.columns))
+        self._blocks = [block for name in self.layers for block in self._cut(name)]
 
     def arrays(self) -> dict[str, np.ndarray]:
         """With `layers`, all that the next step depends on."""
@@ -89,8 +94,8 @@ class Optimizer:
         for name in learning:
             self.layers[name].steps += 1
         blocks = [block for block in self._blocks if block.layer in learning]
-        self.threads.map(lambda block: self._update(block, scale, rate, average_share), blocks)
-        self.threads.map(Matrix.refresh, list(learning.values()))
+        self._share(lambda block: self._update(block, scale, rate, average_share), blocks, _Block.cost)
+        self._share(Matrix.refresh, learning.values(), lambda matrix: matrix.values.size)
         for block in blocks:
             state, (kept, reversed_) = self.layers[block.layer], block.agreement.tolist()
             state.kept, state.reversed = state.kept + kept, state.reversed + reversed_
@@ -104,6 +109,16 @@ class Optimizer:
         for state in self.layers.values():
             state.steps = 0
         self.network.refresh()
+
+    def _share(
+        self, work: Callable[[Item], None], items: Iterable[Item], cost: Callable[[Item], int]
+    ) -> None:
+        def do_share(share: list[Item]) -> None:
+            with queued():
+                for item in share:
+                    work(item)
+
+        self.threads.map(do_share, list(filter(None, balanced(items, self.threads.count, cost))))
 
     def _merge(self, gradients: np.ndarray) -> float:
         parts, vectors = self.threads.count, gradients.shape[1] // WIDE

@@ -9,6 +9,9 @@ from lstmnet.training.settings import Settings
 
 MAX_VALIDATION_LINES = 200
 _LEAST_EPOCHS = 3
+_MANY_LINES = 2000  # From here on, twice the batch learns as well and runs faster.
+_LINES_A_MINUTE = 30_000  # Only a guess, to space the validations.
+_SHOWN_PER_VALIDATED = 20
 _RATES = {"muon": 9e-3, "adam": 3e-3, "adagrad": 2e-2, "momentum": 2e-2}
 
 
@@ -28,12 +31,19 @@ def validation_count(settings: Settings, lines: int) -> int:
     return min(round(lines * settings.validation_share), max(MAX_VALIDATION_LINES, lines // 100))
 
 
+def validations(settings: Settings, lines: int, validation_lines: int) -> int:
+    """How many a run can afford."""
+    shown = settings.epochs * lines if settings.epochs else (settings.minutes or 0) * _LINES_A_MINUTE
+    return min(20, max(4, int(shown / (_SHOWN_PER_VALIDATED * validation_lines))))
+
+
 def planned(settings: Settings, lines: int, workers: int, fine_tuning: bool) -> Settings:
     """`settings` with nothing left open. `workers` counts the threads of all ranks."""
     plan = _FINE_TUNING if fine_tuning else _FROM_NOTHING
-    batch = settings.batch or max(plan.batch, min(plan.batch * workers // 2, lines // 8))
+    usual = plan.batch * (2 if lines >= _MANY_LINES else 1)
+    batch = settings.batch or max(usual, min(plan.batch * workers // 2, lines // 8))
     # Larger batches make fewer steps, which more lines partly make up for.
-    shown = plan.shown_of_100 * (lines / 100) ** plan.growth * math.sqrt(max(1, batch / plan.batch))
+    shown = plan.shown_of_100 * (lines / 100) ** plan.growth * math.sqrt(max(1, batch / usual))
     defaults: dict[str, Any] = {
         "batch": batch,
         "epochs": None if settings.minutes else max(_LEAST_EPOCHS, round(shown / lines)),

@@ -3,12 +3,13 @@
 import functools
 import hashlib
 import inspect
+import itertools
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -16,11 +17,9 @@ from numba.extending import intrinsic
 from numba.np.numpy_support import as_dtype
 
 from lstmnet.kernels.compiling import jit
-from lstmnet.kernels.emit import target
-from lstmnet.kernels.emit.memory import Array
-from lstmnet.kernels.emit.values import F32, I8, I32, I64, Value, active_builder, builder, call
-
-_FLUSH_DENORMALS = 0x8040  # MXCSR's flush-to-zero and denormals-are-zero bits.
+from lstmnet.kernels.emit import queue
+from lstmnet.kernels.emit.memory import Array, Pointer
+from lstmnet.kernels.emit.values import F32, F64, I8, I64, Value, active_builder, builder
 
 
 def kernel(emitter: Callable[..., None]) -> Callable[..., None]:
@@ -37,11 +36,11 @@ def kernel(emitter: Callable[..., None]) -> Callable[..., None]:
         scope = {"__name__": __name__, "_emit": _as_intrinsic(functools.partial(emitter, **constants))}
         function = FunctionType(_entry.__code__, scope, emitter.__name__)
         function.__qualname__ = f"{emitter.__name__}_{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
-        return jit(function)
+        return jit(function, nogil=False)
 
     @functools.wraps(emitter)
     def run(*arguments: Any, **constants: Any) -> None:
-        specialized(**constants)(*arguments)
+        queue.submit(specialized(**constants), arguments)
 
     return run
 
@@ -49,8 +48,8 @@ def kernel(emitter: Callable[..., None]) -> Callable[..., None]:
 _emit: Any = None  # Each copy of `_entry` has its own.
 
 
-def _entry(*arguments: Any) -> None:
-    _emit(arguments)
+def _entry(calls: np.ndarray, *arguments: Any) -> None:
+    _emit(calls, arguments)
 
 
 @functools.cache
@@ -60,39 +59,43 @@ def _source_digest(file: str) -> str:
 
 
 def _as_intrinsic(emitter: Callable[..., None]) -> Any:
-    def generate(context: Any, ir_builder: ir.IRBuilder, signature: Any, packed: list[ir.Value]) -> Any:
+    """Emits the kernel as a function of its own, and around it the code that queues a call of it."""
+
+    def generate(context: Any, ir_builder: ir.IRBuilder, signature: Any, given: list[ir.Value]) -> Any:
+        kinds = signature.args[1]
+        body = ir.Function(ir_builder.module, queue.BODY, ir_builder.module.get_unique_name("body"))
+        body.linkage = "internal"
+        active_builder.set(ir.IRBuilder(body.append_basic_block()))
+        words = map(Pointer(body.args[0], np.dtype(np.int64)).__getitem__, itertools.count())
+        emitter(*[_from_words(kind, words) for kind in kinds])
+        builder().ret_void()
+
         active_builder.set(ir_builder)
-        values = cgutils.unpack_tuple(ir_builder, packed[0])
-        with _denormals_flushed():
-            emitter(*map(functools.partial(_argument, context), signature.args[0], values))
+        arguments = zip(kinds, cgutils.unpack_tuple(ir_builder, given[1]), strict=True)
+        calls = context.make_array(signature.args[0])(context, ir_builder, given[0])
+        queue.emit_note(calls.data, body, [word for each in arguments for word in _to_words(context, *each)])
         return context.get_dummy_value()
 
-    return intrinsic(lambda typing_context, arguments: (types.void(arguments), generate))
+    return intrinsic(lambda typing_context, calls, arguments: (types.void(calls, arguments), generate))
 
 
-def _argument(context: Any, kind: types.Type, value: ir.Value) -> Array | Value:
+def _to_words(context: Any, kind: types.Type, value: ir.Value) -> list[Value]:
+    if isinstance(kind, types.Float):
+        return [Value(builder().bitcast(Value(value).to(F64).ir, I64))]
     if not isinstance(kind, types.Array):
-        return Value(value).to(F32 if isinstance(kind, types.Float) else I64)
+        return [Value(value).to(I64)]
     if kind.layout != "C":
         raise TypeError("kernels take C-contiguous arrays")
     array = context.make_array(kind)(context, builder(), value)
-    shape = [Value(size) for size in cgutils.unpack_tuple(builder(), array.shape)]
-    return Array(array.data, as_dtype(kind.dtype), shape)
+    return list(
+        map(Value, [builder().ptrtoint(array.data, I64), *cgutils.unpack_tuple(builder(), array.shape)])
+    )
 
 
-@contextmanager
-def _denormals_flushed() -> Iterator[None]:
-    """Denormal floats, which fading gradients are full of, are many times slower on x86."""
-    if not target.current().has("sse2"):
-        yield
-        return
-    saved, flushing = (cgutils.alloca_once(builder(), I32) for _ in range(2))
-
-    def control(instruction: str, slot: ir.Value) -> None:
-        call(f"llvm.x86.sse.{instruction}", ir.VoidType(), Value(builder().bitcast(slot, I8.as_pointer())))
-
-    control("stmxcsr", saved)
-    builder().store((Value(builder().load(saved)) | _FLUSH_DENORMALS).ir, flushing)
-    control("ldmxcsr", flushing)
-    yield
-    control("ldmxcsr", saved)
+def _from_words(kind: types.Type, words: Iterator[Value]) -> Array | Value:
+    if isinstance(kind, types.Float):
+        return Value(builder().bitcast(next(words).ir, F64)).to(F32)
+    if not isinstance(kind, types.Array):
+        return next(words)
+    address = builder().inttoptr(next(words).ir, I8.as_pointer())
+    return Array(address, as_dtype(kind.dtype), list(itertools.islice(words, kind.ndim)))

@@ -98,6 +98,17 @@ class Pointer:
         size = constant(count * self.dtype.itemsize)
         call("llvm.memcpy.p0.p0.i64", ir.VoidType(), target, origin, size, constant(0, ir.IntType(1)))
 
+    def fill_bytes(self, byte: Number, count: Number) -> None:
+        target, size = Value(self.viewed_as(INT8).address), constant(count)
+        call(
+            "llvm.memset.p0.i64",
+            ir.VoidType(),
+            target,
+            constant(byte).to(I8),
+            size,
+            constant(0, ir.IntType(1)),
+        )
+
 
 class Array(Pointer):
     """A C-contiguous array argument."""

@@ -37,11 +37,13 @@ HEADER_ROWS = 2  # Packed weights begin with each column's starting sum and its 
 ROW_MULTIPLE = 24  # Blocks of this many rows fill whole tiles.
 
 
-@functools.cache
 def panel_width(columns: int) -> int:
     """The panel that computes this many columns soonest: narrow ones waste fewer, but run slower."""
-    if target.current().lanes < WIDE:
-        return WIDE
+    return _wide_panel(columns) if target.current().lanes == WIDE else WIDE
+
+
+@functools.cache
+def _wide_panel(columns: int) -> int:
     speeds = {64: 1.0, 48: 1.0, 32: 0.95, 16: 0.7}
     return min(speeds, key=lambda width: -(-columns // width) * width / speeds[width])
 

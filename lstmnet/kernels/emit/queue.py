@@ -1,0 +1,111 @@
+"""Each thread's queue of kernel calls.
+
+Python between two kernels finds the caches cold and must win the GIL back, which costs more than the Python
+itself. Within `queued()`, calls are only noted, and later run together without the GIL.
+"""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from lstmnet.kernels.compiling import jit
+from lstmnet.kernels.emit import target
+from lstmnet.kernels.emit.memory import Pointer
+from lstmnet.kernels.emit.values import I8, I32, I64, Value, active_builder, builder, call, loop
+
+BODY = ir.FunctionType(ir.VoidType(), [I64.as_pointer()])
+_CALLS, _WORDS = 255, 64
+_INT64 = np.dtype(np.int64)
+_FLUSH_DENORMALS = 0x8040  # MXCSR's flush-to-zero and denormals-are-zero bits.
+
+
+class _Queue(threading.local):
+    def __init__(self) -> None:
+        # The first word counts the rows that follow. Each is a BODY's address, and the words that it gets.
+        self.calls = np.zeros((1 + _CALLS, _WORDS), _INT64)
+        self.arguments: list[tuple[Any, ...]] = []  # Keeps their arrays alive.
+        self.holding = False
+
+
+_queue = _Queue()
+
+
+def submit(note: Any, arguments: tuple[Any, ...]) -> None:
+    """`note` is a compiled function that ends in `emit_note`."""
+    note(_queue.calls, *arguments)
+    _queue.arguments.append(arguments)
+    if not _queue.holding or len(_queue.arguments) == _CALLS:
+        flush()
+
+
+def flush() -> None:
+    """Run this thread's waiting kernels. NumPy must not touch their arrays before."""
+    try:
+        if _queue.arguments:
+            _run(_queue.calls)
+    finally:
+        _queue.calls[0, 0] = 0
+        _queue.arguments.clear()
+
+
+@contextmanager
+def queued(holding: bool = True) -> Iterator[None]:
+    before, _queue.holding = _queue.holding, holding
+    try:
+        yield
+    finally:
+        _queue.holding = before
+        if not before:
+            flush()
+
+
+def emit_note(address: ir.Value, body: ir.Function, words: Sequence[Value]) -> None:
+    assert len(words) < _WORDS
+    calls = Pointer(address, _INT64)
+    calls[0] = row = calls[0] + 1
+    for index, word in enumerate([Value(builder().ptrtoint(body, I64)), *words]):
+        calls[row * _WORDS + index] = word
+
+
+@intrinsic
+def _call_each(typing_context: Any, calls_type: types.Array) -> Any:
+    def generate(context: Any, ir_builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> Any:
+        active_builder.set(ir_builder)
+        calls = Pointer(context.make_array(calls_type)(context, ir_builder, arguments[0]).data, _INT64)
+        with _denormals_flushed():
+            for row in loop(calls[0] + 1, 1):
+                body = ir_builder.inttoptr(calls[row * _WORDS].ir, BODY.as_pointer())
+                ir_builder.call(body, [(calls + (row * _WORDS + 1)).address])
+        return context.get_dummy_value()
+
+    return types.void(calls_type), generate
+
+
+@jit
+def _run(calls: np.ndarray) -> None:
+    _call_each(calls)
+
+
+@contextmanager
+def _denormals_flushed() -> Iterator[None]:
+    """Denormal floats, which fading gradients are full of, are many times slower on x86."""
+    if not target.current().has("sse2"):
+        yield
+        return
+    saved, flushing = (cgutils.alloca_once(builder(), I32) for _ in range(2))
+
+    def control(instruction: str, slot: ir.Value) -> None:
+        call(f"llvm.x86.sse.{instruction}", ir.VoidType(), Value(builder().bitcast(slot, I8.as_pointer())))
+
+    control("stmxcsr", saved)
+    builder().store((Value(builder().load(saved)) | _FLUSH_DENORMALS).ir, flushing)
+    control("ldmxcsr", flushing)
+    yield
+    control("ldmxcsr", saved)
