@@ -7,8 +7,8 @@ Masses are products, not logarithms, rescaled at each frame.
 
 import numpy as np
 
-from lstmnet.kernels.compiling import jit
-from lstmnet.kernels.paths import CODE, FLOOR, TINY, UNIT, as_int
+from lstmnet.kernels.compiling import as_int, jit
+from lstmnet.kernels.paths import CODE, FLOOR, TINY, UNIT
 
 # Further columns of `arcs`. They are sorted by KEY = node * classes + code.
 KEY, TARGET, COLUMN, SYMBOL, KIND = 2, 3, 4, 5, 6

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lstmnet.kernels.compiling import jit
+from lstmnet.kernels.compiling import brief_jit, jit
 
 # Lengths are in line heights.
 REACH = 0.5  # How far a mark may lie outside its character.
@@ -12,7 +12,7 @@ CUT_COST, EMPTY_COST, INKED_SPACE_COST, GAP_COST = 4.0, 10.0, 30.0, 10.0
 CANDIDATES = 48  # Places tried for each cut.
 
 
-@jit
+@brief_jit
 def column_means(pixels: np.ndarray, means: np.ndarray) -> None:
     """Of uint8 `pixels`, (columns, values)."""
     for column in range(len(means)):

@@ -7,9 +7,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# numba compiles a function anew for each integer type, and each literal, that it is called with.
+as_int: Callable[..., int] = np.int64  # type: ignore[assignment]
 
 
 def jit(function: Function, nogil: bool = True) -> Function:
@@ -19,6 +23,11 @@ def jit(function: Function, nogil: bool = True) -> Function:
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile on every run.
         dispatcher.enable_caching()
     return cast(Function, dispatcher)
+
+
+def brief_jit(function: Function) -> Function:
+    """For a kernel of a few microseconds. It keeps the GIL, which would take longer to win back."""
+    return jit(function, nogil=False)
 
 
 @functools.cache

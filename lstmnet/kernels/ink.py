@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lstmnet.kernels.compiling import jit
+from lstmnet.kernels.compiling import as_int, jit
 
 MIN_CONTRAST = 16  # Levels closer than this are the paper's own grain.
 SURE_CONTRAST = 40  # This much darker than clean paper is ink, however black the rest of the ink is.
@@ -25,7 +25,46 @@ def to_grey(colour: np.ndarray) -> np.ndarray:
 
 
 @jit
-def is_negative(plane: np.ndarray, darkest: int, lightest: int) -> bool:
+def measure(plane: np.ndarray) -> tuple[bool, int, int, Box, float]:
+    """Turn a negative dark on light, in place.
+
+    Returns whether it was one, the levels of ink and paper, and what `_ink_box` finds.
+    """
+    darkest, lightest = _extremes(plane)
+    negative = _is_negative(plane, darkest, lightest)
+    if negative:
+        darkest, lightest = 255 - lightest, 255 - darkest
+        for y in range(plane.shape[0]):
+            for x in range(plane.shape[1]):
+                plane[y, x] = 255 - plane[y, x]
+    # Measuring only inside the flat margins is what makes their width irrelevant.
+    y, end_y, x, end_x = _peel(plane, darkest)
+    core = np.empty((end_y - y, end_x - x), np.uint8)
+    for row in range(core.shape[0]):
+        source, target = plane[y + row, x:], core[row]
+        for column in range(core.shape[1]):
+            target[column] = source[column]
+    core_lightest = _extremes(core)[1]
+    if core_lightest - darkest < MIN_CONTRAST <= lightest - darkest:  # All of it is ink, as in a clean dash.
+        level, paper, threshold = darkest, lightest, core_lightest + 1
+    else:
+        level, paper, threshold = _levels(core, darkest, core_lightest)
+    (top, bottom, left, right), run = _ink_box(core, threshold)
+    return negative, level, paper, (y + top, y + bottom, x + left, x + right), run
+
+
+@jit
+def _extremes(plane: np.ndarray) -> tuple[int, int]:
+    darkest, lightest = np.uint8(255), np.uint8(0)
+    for y in range(plane.shape[0]):
+        row = plane[y]
+        for x in range(plane.shape[1]):
+            darkest, lightest = min(darkest, row[x]), max(lightest, row[x])
+    return as_int(darkest), as_int(lightest)
+
+
+@jit
+def _is_negative(plane: np.ndarray, darkest: int, lightest: int) -> bool:
     """Whether the ink is lighter than the paper. In doubt it is not, as heavy type is far commoner."""
     rows, columns = plane.shape
     below = _count_below(plane, darkest, lightest)
@@ -49,7 +88,7 @@ def is_negative(plane: np.ndarray, darkest: int, lightest: int) -> bool:
 
 
 @jit
-def peel(plane: np.ndarray, darkest: int) -> Box:
+def _peel(plane: np.ndarray, darkest: int) -> Box:
     """What remains without the outer rows and columns of one flat tone, other than that of the ink."""
     top, bottom, left, right = 0, plane.shape[0], 0, plane.shape[1]
     while True:  # The darkest pixel is never peeled, so the box never empties.
@@ -66,7 +105,7 @@ def peel(plane: np.ndarray, darkest: int) -> Box:
 
 
 @jit
-def levels(plane: np.ndarray, darkest: int, lightest: int) -> tuple[int, int, int]:
+def _levels(plane: np.ndarray, darkest: int, lightest: int) -> tuple[int, int, int]:
     """The level of the ink, that of the paper, and a threshold below which a pixel is surely ink.
 
     Where nothing stands out from the grain, ink and paper are the same and the threshold is 0.
@@ -87,7 +126,7 @@ def levels(plane: np.ndarray, darkest: int, lightest: int) -> tuple[int, int, in
 
 
 @jit
-def ink_box(plane: np.ndarray, threshold: int) -> tuple[Box, float]:
+def _ink_box(plane: np.ndarray, threshold: int) -> tuple[Box, float]:
     """The bounds of the ink without its specks, and the mean length of its horizontal runs (0 if no ink)."""
     rows, columns = plane.shape
     solid = _without_lone_pixels(plane, threshold)

@@ -1,10 +1,8 @@
 """Paths through a line's frames: an int32 for each frame, its row of `arcs` or -1 for the blank."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from lstmnet.kernels.compiling import jit
+from lstmnet.kernels.compiling import as_int, brief_jit, jit
 
 # The first columns of `arcs`. UNIT is -1 where more codes of the same unit follow.
 CODE, UNIT = 0, 1
@@ -12,9 +10,6 @@ ANY_CODE = -1  # As a CODE: whatever is not blank.
 
 FLOOR = 1e-20  # No class is impossible, so a constraint can always be met.
 TINY = 1e-250  # Masses stop here, short of underflow.
-
-# numba compiles a function anew for each integer type, and each literal, that it is called with.
-as_int: Callable[..., int] = np.int64  # type: ignore[assignment]
 
 
 @jit
@@ -37,7 +32,7 @@ def likeliest(probabilities: np.ndarray, blank: int, arc_of_code: np.ndarray, pa
         path[frame] = arc_of_code[winner]
 
 
-@jit
+@brief_jit
 def retrace(trace: np.ndarray, entry: int, path: np.ndarray) -> None:
     """Fill `path` with the main alignment of the text that `beam.search` ended at `entry`."""
     for frame in range(len(path) - 1, -1, -1):
@@ -83,7 +78,7 @@ def align(probabilities: np.ndarray, blank: int, arcs: np.ndarray, path: np.ndar
     return total + np.log(in_blank + in_code)
 
 
-@jit
+@brief_jit
 def collapse(
     probabilities: np.ndarray,
     blank: int,

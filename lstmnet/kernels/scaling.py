@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lstmnet.kernels.compiling import jit
+from lstmnet.kernels.compiling import brief_jit, jit
 
 SUBPIXELS = 16  # Source positions are whole sixteenths of a pixel.
 AVERAGE_BELOW = 0.7  # A smaller factor averages areas; a larger one interpolates.
@@ -117,7 +117,7 @@ def _sharpen(plane: np.ndarray, reach: int, amount: float) -> np.ndarray:
     return sharp
 
 
-@jit
+@brief_jit
 def store_columns(plane: np.ndarray, black: int, white: int, pixels: np.ndarray, channel: int) -> None:
     """Transpose `plane` into one channel of `pixels` (width, height, channels), stretched to 0..255."""
     stretched = np.empty(256, np.uint8)
@@ -128,7 +128,7 @@ def store_columns(plane: np.ndarray, black: int, white: int, pixels: np.ndarray,
             pixels[x, y, channel] = stretched[plane[y, x]]
 
 
-@jit
+@brief_jit
 def tesseract_levels(pixels: np.ndarray) -> tuple[float, float]:
     """The levels that Tesseract takes for black and white in uint8 `pixels` (width, height, 1).
 

@@ -43,24 +43,10 @@ def find_ink(pixels: np.ndarray) -> Ink:
     """Measure uint8 `pixels`, (rows, columns) or (rows, columns, 3)."""
     pixels = pixels.copy()  # Contiguous and writable, so that each kernel is compiled once.
     grey = kernels.to_grey(pixels.reshape(len(pixels), -1)) if pixels.ndim == 3 else pixels
-    darkest, lightest = int(grey.min()), int(grey.max())
-    if kernels.is_negative(grey, darkest, lightest):
-        pixels, darkest, lightest = ~pixels, 255 - lightest, 255 - darkest
-        grey = ~grey if pixels.ndim == 3 else pixels
-    planes = [pixels[:, :, channel] for channel in range(3)] if pixels.ndim == 3 else [grey] * 3
-
-    # Measuring only inside the flat margins is what makes their width irrelevant.
-    y, end_y, x, end_x = kernels.peel(grey, darkest)
-    core = grey[y:end_y, x:end_x].copy()
-    core_lightest = int(core.max())
-    if core_lightest - darkest < MIN_CONTRAST <= lightest - darkest:  # All of it is ink, as in a clean dash.
-        level, paper, threshold = darkest, lightest, core_lightest + 1
-    else:
-        level, paper, threshold = kernels.levels(core, darkest, core_lightest)
-    (top, bottom, left, right), run = kernels.ink_box(core, threshold)
-    height = bottom - top
+    negative, level, paper, box, run = kernels.measure(grey)
+    planes = [grey] * 3 if pixels.ndim == 2 else list(np.moveaxis(~pixels if negative else pixels, 2, 0))
+    height = box[1] - box[0]
     if run >= MARK_RUN * height:
         height = max(height, min(MARK_TO_LINE * height, MAX_MARK_LINE))
     level = min(level, paper - MIN_CONTRAST) if run else paper - 255
-    box = (y + top, y + bottom, x + left, x + right)
     return Ink(grey, planes, run > 0, level, paper, box, max(height, MIN_HEIGHT))

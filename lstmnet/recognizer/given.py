@@ -20,9 +20,7 @@ def as_lines(images: Iterable[Picture]) -> Iterator[Line]:
     for position, image in enumerate(images):
         source = f"image {position}"
         if isinstance(image, str | os.PathLike):
-            path = os.fspath(image)
-            holds_many = path.lower().endswith(".xml") or os.path.isdir(path)  # noqa: PTH112
-            yield Line(path, problem="is not one line image; use recognize_files" if holds_many else None)
+            yield _File(os.fspath(image))
         elif isinstance(images, Sequence):
             yield _InMemory(source, image, locks[id(image)])
         else:
@@ -31,6 +29,18 @@ def as_lines(images: Iterable[Picture]) -> Iterator[Line]:
                 yield _InMemory(source, _pixels(image).copy(), threading.Lock())
             except Unusable as problem:
                 yield Line(source, problem=str(problem))
+
+
+class _File(Line):
+    __slots__ = ()
+
+    def _pixels(self) -> np.ndarray:
+        try:
+            return super()._pixels()
+        except Unusable:
+            if self.source.lower().endswith(".xml") or self.files[0].is_dir():
+                raise Unusable("is not one line image; use recognize_files") from None
+            raise
 
 
 class _InMemory(Line):

@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 Decode = Callable[[Sequence[Frames], str], Reading]  # Takes each model's frames, and the source.
 
 # Enough to find lines of similar width for each batch, yet few enough to keep all threads busy to the end.
-CHUNK_LINES = 48
+CHUNK_LINES = 24
 
 
 def in_chunks(

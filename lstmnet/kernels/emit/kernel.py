@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.numpy_support import as_dtype
 
-from lstmnet.kernels.compiling import jit
+from lstmnet.kernels.compiling import brief_jit
 from lstmnet.kernels.emit import queue
 from lstmnet.kernels.emit.memory import Array, Pointer
 from lstmnet.kernels.emit.values import F32, F64, I8, I64, Value, active_builder, builder
@@ -36,7 +36,7 @@ def kernel(emitter: Callable[..., None]) -> Callable[..., None]:
         scope = {"__name__": __name__, "_emit": _as_intrinsic(functools.partial(emitter, **constants))}
         function = FunctionType(_entry.__code__, scope, emitter.__name__)
         function.__qualname__ = f"{emitter.__name__}_{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
-        return jit(function, nogil=False)
+        return brief_jit(function)
 
     @functools.wraps(emitter)
     def run(*arguments: Any, **constants: Any) -> None:
