@@ -25,7 +25,8 @@ GRAM_WEIGHTS = 0.15, 0.3, 0.45, 0.6, 0.8
 # As shares of the bonus that makes up for the n-gram model's cost for an average character.
 INSERTION_SHARES = 0.5, 1.0, 1.75
 MIN_CONTEXT_GAIN = 0.1  # Nats a code by which the n-grams must beat mere frequencies.
-MIN_EVIDENCE = 1.5  # Standard errors by which a language must cut the errors.
+# Standard errors by which they must cut the errors. N-grams have by then shown that they predict the text.
+DICTIONARY_EVIDENCE, NGRAM_EVIDENCE = 1.5, 0.0
 CALIBRATION_PRIOR = 2.0  # How firmly the calibration is tied to changing nothing.
 
 
@@ -36,7 +37,7 @@ def fit_language(
     start: Language | None = None,
     ctc: bool = True,
 ) -> Language:
-    """Keeps the dictionaries of `start`, but uses them, and new n-grams, only where they clearly help."""
+    """Keeps the dictionaries of `start`, but uses them, and new n-grams, only where they help."""
     held_out = {text for _, text in validation}
     texts = [text for text in training_texts if text not in held_out]
     lines = _sample(
@@ -50,9 +51,9 @@ def fit_language(
             candidates = [
                 replace(plain, word_bonus=bonus) for bonus in (Language.word_bonus / 2, Language.word_bonus)
             ]
-            best, errors = _better(alphabet, ctc, lines, best, errors, candidates)
+            best, errors = _better(alphabet, ctc, lines, best, errors, candidates, DICTIONARY_EVIDENCE)
         candidates = _with_ngrams(alphabet, texts, [text for _, text in lines], best)
-        best, errors = _better(alphabet, ctc, lines, best, errors, candidates)
+        best, errors = _better(alphabet, ctc, lines, best, errors, candidates, NGRAM_EVIDENCE)
 
     decoder = Decoder(alphabet, best, ctc=ctc)
     slope, intercept = _calibration(
@@ -119,12 +120,13 @@ def _better(
     current: Language,
     errors: np.ndarray,
     candidates: list[Language],
+    evidence: float,
 ) -> tuple[Language, np.ndarray]:
-    """The mildest candidate with the fewest errors, if its gain over `current` is more than chance."""
+    """The mildest candidate with the fewest errors, if its gain over `current` is large enough."""
     tried = [(each, _errors(Decoder(alphabet, each, ctc=ctc), lines)) for each in candidates]
     best, fewest = min(tried, key=lambda pair: pair[1].sum(), default=(current, errors))
     gains = errors - fewest
-    return (best, fewest) if gains.sum() > MIN_EVIDENCE * np.sqrt((gains**2).sum()) else (current, errors)
+    return (best, fewest) if gains.sum() > evidence * np.sqrt((gains**2).sum()) else (current, errors)
 
 
 def judge_characters(results: Iterable[tuple[Reading, str]]) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ from lstmnet.kernels.emit.kernel import kernel
 from lstmnet.kernels.emit.memory import Array
 
 _LINE = 64  # Loads that straddle cache lines cost up to half the speed.
-_FIRST_BLOCK = 1 << 22
+_FIRST_BLOCK = 1 << 26  # So large that malloc maps it, and gives it back. Untouched pages cost nothing.
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
@@ -34,9 +34,7 @@ class Workspace:
     def reset(self) -> None:
         """Take back every array handed out."""
         if self._asked > len(self._block):
-            self._block = aligned_zeros(
-                (2 * self._asked,), self._block.dtype
-            )  # Untouched pages cost nothing.
+            self._block = aligned_zeros((2 * self._asked,), self._block.dtype)
         self._used = self._asked = 0
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import repeat
 from operator import attrgetter
@@ -18,7 +19,7 @@ from lstmnet.threads import balanced
 from lstmnet.training.corpus import Corpus
 from lstmnet.training.optimizer import Optimizer
 
-_PASS_PIXELS = 640_000  # A thread takes its lines in passes of at most this size, or one line.
+_PASS_PIXELS = 320_000  # A thread takes its lines in passes of at most this size, or one line.
 _REMEMBERED_LABELS = 20_000
 _width = attrgetter("width")
 
@@ -43,7 +44,7 @@ class Learner:
             cluster,
         )
         self._gradients = [self.network.views(row) for row in optimizer.gradients]
-        self._workspaces = [Workspace() for _ in optimizer.gradients]
+        self._workspaces: dict[int, Workspace] = defaultdict(Workspace)
         self._labels = functools.lru_cache(_REMEMBERED_LABELS)(self.alphabet.encode)
 
     def learn(self, step: int, numbers: np.ndarray, strength: float) -> tuple[float, int]:
@@ -62,6 +63,9 @@ class Learner:
 
         losses = self.threads.map(work, range(len(mine)))
         return sum(losses), sum(len(sample.labels) for share in mine for sample in share)
+
+    def release_memory(self) -> None:
+        self._workspaces.clear()
 
     def _samples(
         self, random: np.random.Generator, numbers: np.ndarray, keys: list[int], strength: float

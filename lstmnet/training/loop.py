@@ -58,6 +58,7 @@ class Run:
 
     def evaluate(self, parts: ModelParts, greedy: bool = True) -> Evaluation:
         options = DecodingOptions(greedy=greedy)
+        self.learner.release_memory()
         return evaluate_prepared(
             Recognizer(parts), *self.validation, self.learner.threads, options, self.cluster
         )
