@@ -46,7 +46,9 @@ class Decoder:
         self._search = Search(alphabet, self.language, self.options, ctc)
         # Tesseract puts one space between words, whatever its networks say.
         self._single_spaces = self.language.dictionaries.words is not None
-        self._calibration = float(self.language.slope), float(self.language.intercept)
+        self._calibration = tuple(
+            map(float, (self.language.slope, self.language.intercept, self.language.doubt_slope))
+        )
 
     def decode(self, frames: Frames, source: str = "") -> Reading:
         """The best reading that the options allow. Its `error` is set if the line has room for none."""

@@ -5,6 +5,7 @@ import itertools
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from lstmnet.decoding.reading import Frames, Reading
 from lstmnet.decoding.spelling import gram_symbols
 from lstmnet.errors import InputError
 from lstmnet.kernels.beam import predict
+from lstmnet.kernels.paths import doubt
 from lstmnet.lines.alphabet import Alphabet
 
 Validation = Sequence[tuple[Frames, str]]
@@ -56,10 +58,7 @@ def fit_language(
         best, errors = _better(alphabet, ctc, lines, best, errors, candidates, NGRAM_EVIDENCE)
 
     decoder = Decoder(alphabet, best, ctc=ctc)
-    slope, intercept = _calibration(
-        *judge_characters((decoder.decode(frames), text) for frames, text in lines)
-    )
-    return replace(best, slope=slope, intercept=intercept)
+    return replace(best, **_calibration([(decoder.decode(frames), text) for frames, text in lines]))
 
 
 def _sample(items: Sequence, sizes: Iterable[int], limit: int) -> Sequence:
@@ -144,14 +143,20 @@ def judge_characters(results: Iterable[tuple[Reading, str]]) -> tuple[np.ndarray
     return np.array(confidences), np.array(outcomes, bool)
 
 
-def _calibration(confidences: np.ndarray, right: np.ndarray) -> tuple[float, float]:
-    """Logistic regression of whether a character is right on the log odds of its confidence."""
+def _calibration(results: list[tuple[Reading, str]]) -> dict[str, Any]:
+    """Logistic regression of whether a character is right on its log odds and its line's doubt."""
+    confidences, right = judge_characters(results)
+    lines = [[1 - each.confidence for each in reading.characters] for reading, _ in results]
+    doubts = np.repeat(
+        [doubt(sum(line) / (len(line) or 1)) for line in lines], np.fromiter(map(len, lines), int)
+    )
     raw = confidences.clip(1e-7, 1 - 1e-7)
-    features = np.column_stack([np.log(raw / (1 - raw)), np.ones(len(raw))])
-    neutral, prior = np.array([1.0, 0.0]), CALIBRATION_PRIOR * np.diag([4.0, 1.0])
-    line = np.zeros(2)  # Newton's method overshoots from a confident start, but not from this one.
+    features = np.column_stack([np.log(raw / (1 - raw)), np.ones(len(raw)), doubts])
+    neutral, prior = np.array([1.0, 0.0, 0.0]), CALIBRATION_PRIOR * np.diag([4.0, 1.0, 2.0])
+    fit = np.zeros(3)  # Newton's method overshoots from a confident start, but not from this one.
     for _ in range(25):
-        chance = 0.5 + 0.5 * np.tanh(features @ line / 2)
-        gradient = features.T @ (right - chance) - prior @ (line - neutral)
-        line += np.linalg.solve((features.T * chance * (1 - chance)) @ features + prior, gradient)
-    return float(line[0].clip(0.05, 4)), float(line[1].clip(-8, 8))
+        chance = 0.5 + 0.5 * np.tanh(features @ fit / 2)
+        gradient = features.T @ (right - chance) - prior @ (fit - neutral)
+        fit += np.linalg.solve((features.T * chance * (1 - chance)) @ features + prior, gradient)
+    values = fit.clip([0.05, -8, -4], [4, 8, 4]).tolist()
+    return dict(zip(("slope", "intercept", "doubt_slope"), values, strict=True))

@@ -11,7 +11,7 @@ from lstmnet.decoding.ngram import NGram
 from lstmnet.errors import InputError
 from lstmnet.lines.alphabet import Alphabet
 
-_SETTINGS = ("gram_weight", "insertion_bonus", "word_bonus", "slope", "intercept")
+_SETTINGS = ("gram_weight", "insertion_bonus", "word_bonus", "slope", "intercept", "doubt_slope")
 _MAX_SETTING = 10
 
 
@@ -24,8 +24,10 @@ class Language:
     gram_weight: float = 0.0
     insertion_bonus: float = 0.0  # For each code.
     word_bonus: float = 0.8  # For each character of a word that the dictionaries hold.
-    slope: float = 1.0  # A confidence's log odds are slope * the network's + intercept.
+    # A confidence's log odds are slope * the network's + intercept + doubt_slope * the line's doubt.
+    slope: float = 1.0
     intercept: float = 0.0
+    doubt_slope: float = 0.0
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         if self == Language():

@@ -79,6 +79,12 @@ def align(probabilities: np.ndarray, blank: int, arcs: np.ndarray, path: np.ndar
 
 
 @brief_jit
+def doubt(mean_shortfall: float) -> float:
+    """From 0 for a line of sure characters. On a line in an unfamiliar hand, even those are often wrong."""
+    return np.log(1 + 100 * mean_shortfall)
+
+
+@brief_jit
 def collapse(
     probabilities: np.ndarray,
     blank: int,
@@ -87,16 +93,17 @@ def collapse(
     path: np.ndarray,
     slope: float,
     intercept: float,
+    doubt_slope: float,
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The units on `path`; their centres in frames and confidences, (units, 2); the line's confidence.
 
-    A unit's confidence is the peak of its weakest code, calibrated by a line through the log odds.
+    A unit's confidence is the peak of its weakest code, calibrated by its log odds and the line's doubt.
     The line's is their product, times the chance that nothing else stands between them.
     """
     frames = len(path)
     units, marks = np.empty(frames, np.int64), np.empty((frames, 2), np.float64)
     count, line, frame, previous = 0, 1.0, 0, blank
-    weakest, weight, moment = 1.0, 0.0, 0.0
+    weakest, weight, moment, missing = 1.0, 0.0, 0.0, 0.0
     while frame < frames:
         start, arc = frame, path[frame]
         frame += 1
@@ -123,10 +130,14 @@ def collapse(
         line *= min(1.0, explained / peak)
         weakest = min(weakest, peak)
         if arcs[arc, UNIT] >= 0:
-            odds = weakest / max(1 - weakest, 1e-7)
-            # Calibration never saw a unit forced against the evidence, and must not talk one up.
-            confidence = min(2 * weakest, 1 / (1 + np.exp(-slope * np.log(odds) - intercept)))
-            units[count], marks[count, 0], marks[count, 1] = arcs[arc, UNIT], moment / weight, confidence
-            count, line = count + 1, line * confidence
+            units[count], marks[count, 0], marks[count, 1] = arcs[arc, UNIT], moment / weight, weakest
+            count, missing = count + 1, missing + (1 - weakest)
             weakest, weight, moment = 1.0, 0.0, 0.0
+    shift = intercept + doubt_slope * doubt(missing / max(count, 1))
+    for unit in range(count):
+        raw = marks[unit, 1]
+        log_odds = slope * np.log(raw / max(1 - raw, 1e-7)) + shift
+        # Calibration never saw a unit forced against the evidence, and must not talk one up.
+        marks[unit, 1] = min(2 * raw, 1 / (1 + np.exp(-log_odds)))
+        line *= marks[unit, 1]
     return units[:count], marks[:count], line

@@ -9,7 +9,7 @@ from lstmnet.kernels.distortion import FIELDS, distort
 from lstmnet.kernels.emit.memory import FLOAT32, WIDE, WORD
 from lstmnet.kernels.emit.queue import flush
 from lstmnet.kernels.scaling import tesseract_levels
-from lstmnet.lines.preprocessing import PreparedLine
+from lstmnet.lines.preprocessing import PreparedLine, Preprocessing
 from lstmnet.network import NetworkIO, StrideMap, Workspace
 
 _BYTE = np.dtype(np.uint8)
@@ -29,13 +29,13 @@ def draw_distortions(
     random: np.random.Generator,
     widths: np.ndarray,
     least_widths: np.ndarray | None,
-    height: int,
+    preprocessing: Preprocessing,
     strength: float,
 ) -> list[Distortion]:
     """One for each line, at least as wide as `least_widths`; without those, widths stay as they are."""
-    count, unit = len(widths), height / 36
+    count, height, unit = len(widths), preprocessing.height, preprocessing.height / 36
     uniforms = iter(random.uniform(-1, 1, (12, count)))
-    chances = iter(random.random((12, count)))
+    chances = iter(random.random((14, count)))
     exponentials = iter(random.exponential(1, (8, count)))
     amount = strength * random.uniform(0.3, 1.3, count)
 
@@ -54,7 +54,10 @@ def draw_distortions(
         left = widths * (1 - stretch) * next(chances)
     else:
         stretch = np.maximum(stretch, least_widths / widths)
-        new_widths = np.ceil(widths * stretch + left + right).astype(int)
+        # Tesseract adds no side margins, so there a full stop may touch the edge.
+        tight = -preprocessing.side_margin * stretch
+        left, right = (np.where(next(chances) < 0.3, tight, margin) for margin in (left, right))
+        new_widths = np.ceil(np.maximum(widths * stretch + left + right, least_widths)).astype(int)
     fields = {
         "left": left,
         "x_step": 1 / stretch,

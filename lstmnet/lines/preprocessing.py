@@ -61,6 +61,12 @@ class Preprocessing:
             if not valid:
                 raise InputError(f"the input {name} cannot be {getattr(self, name)!r:.40}; use {allowed}")
 
+    @property
+    def side_margin(self) -> float:
+        """The columns at each end of a prepared line that are sure to be paper."""
+        pads = self.style == "lstmnet" and not self.width
+        return pads * SIDE_MARGIN * self.height / (1 + 2 * self.margin)
+
     def prepare(self, pixels: np.ndarray) -> PreparedLine:
         """Prepare uint8 `pixels`, (height, width) or (height, width, 3)."""
         ink = self._find_ink(pixels)

@@ -80,7 +80,7 @@ class Learner:
         ]
         least = np.minimum(index["width"], (frames * 1.2 + 2) * self.network.x_stride)
         distortions = draw_distortions(
-            random, index["width"], None if preprocessing.width else least, preprocessing.height, strength
+            random, index["width"], None if preprocessing.width else least, preprocessing, strength
         )
         return list(
             map(_Sample, [each.width for each in distortions], numbers.tolist(), keys, labels, distortions)

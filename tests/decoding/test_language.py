@@ -104,6 +104,20 @@ def test_an_overconfident_model_is_calibrated():
     )
 
 
+def test_a_sure_character_counts_for_less_among_doubtful_ones():
+    rng = random.Random(0)
+
+    def line(hard):
+        text = serial(rng)
+        shown = [rng.choice(ALPHABET.units[1:]) if hard and rng.random() < 0.3 else glyph for glyph in text]
+        peaks = [0.999, 0.7 if hard else 0.999] * 5
+        return spikes(ALPHABET, [{a: p, " ": 1 - p} for a, p in zip(shown, peaks, strict=True)]), text
+
+    decoder = Decoder(ALPHABET, fit_language(ALPHABET, [], [line(index % 2) for index in range(200)]))
+    easy, hard = (decoder.decode(line(hard)[0]).characters[0].confidence for hard in (False, True))
+    assert easy > 0.97 and hard == pytest.approx(0.71, abs=0.1)
+
+
 def test_a_grown_alphabet_loses_the_ngrams():
     language = fitted(prose, 8)
     assert language.for_alphabet(ALPHABET) is language

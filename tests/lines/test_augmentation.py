@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from lstmnet.kernels.distortion import FIELDS
 from lstmnet.lines.augmentation import Distortion, augment, draw_distortions
-from lstmnet.lines.preprocessing import PreparedLine
+from lstmnet.lines.preprocessing import PreparedLine, Preprocessing
 from lstmnet.network import Workspace
 
 NEUTRAL = {"x_step": 1, "y_step": 1, "wobble_length": 10, "line_gap": 1000, "gain": 1, "limit": 4}
@@ -70,9 +70,23 @@ def test_weight_merge_and_noise_move_ink_as_named():
 )
 def test_random_distortions_keep_room_and_ignore_the_batch(widths, height, strength, fixed):
     lines, widths = [line(width, height, seed=width) for width in widths], np.array(widths)
-    drawn = draw_distortions(np.random.default_rng(1), widths, None if fixed else widths, height, strength)
+    drawn = draw_distortions(
+        np.random.default_rng(1), widths, None if fixed else widths, Preprocessing(height), strength
+    )
     together = augment(lines, drawn, Workspace()).lines()
     for source, how, result in zip(lines, drawn, together, strict=True):
         assert len(result) == len(source.pixels) if fixed else len(result) >= len(source.pixels)
         assert np.isfinite(result).all()
         assert_array_equal(augment([source], [how], Workspace()).lines()[0], result)
+
+
+@pytest.mark.parametrize(("style", "cut"), [("lstmnet", 4.5), ("tesseract", 0)])
+def test_ink_may_touch_the_edge_but_is_never_cut_off(style, cut):
+    widths, preprocessing = np.full(200, 300), Preprocessing(36, style=style)
+    drawn = draw_distortions(np.random.default_rng(0), widths, widths // 3, preprocessing, 1.0)
+    left, step = (
+        np.array([each.settings[FIELDS.index(name)] for each in drawn]) for name in ("left", "x_step")
+    )
+    first, last = -left * step, ([each.width for each in drawn] - left) * step
+    assert first.max() == pytest.approx(cut, abs=1e-3)
+    assert last.min() == pytest.approx(300 - cut, abs=0.2)

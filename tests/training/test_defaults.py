@@ -1,0 +1,59 @@
+"""The default plan, the recipes, and a whole run of each on rendered lines."""
+
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import lstmnet
+from lstmnet.network import Network
+from lstmnet.training.planning import planned
+from lstmnet.training.settings import Settings
+from lstmnet.training.sizing import default_spec, height_for
+
+RECIPES = sorted((Path(__file__).parents[2] / "training").glob("*.toml"))
+
+
+@pytest.fixture(scope="module")
+def codes(tmp_path_factory):
+    folder, chance = tmp_path_factory.mktemp("codes"), random.Random(0)
+    for part, count in {"train": 200, "test": 40}.items():
+        (folder / "text.txt").write_text("".join(f"{chance.randrange(10**4):04}\n" for _ in range(count)))
+        lstmnet.synthesize(folder / "text.txt", folder / part)
+    return folder
+
+
+@pytest.mark.parametrize("recipe", [None, *RECIPES], ids=lambda recipe: recipe and recipe.stem)
+def test_each_recipe_learns_and_exports_to_tesseract(recipe, codes, tmp_path):
+    lstmnet.train(codes / "train", tmp_path / "model.traineddata", config=recipe, epochs=15, threads=1)
+    assert lstmnet.evaluate(tmp_path / "model.traineddata", codes / "test").cer < 0.05
+
+
+def test_real_fraktur_is_learned_from_fifty_lines(corpora, tmp_path):
+    for text in sorted(corpora.glob("fraktur19/train/*.gt.txt"))[::62]:
+        for path in (text, text.with_name(text.name.replace(".gt.txt", ".png"))):
+            shutil.copy(path, tmp_path)
+    model = lstmnet.train(tmp_path, tmp_path / "model.safetensors", epochs=60, threads=1)
+    assert model.parts.history[-1]["cer"] < 0.25
+
+
+@pytest.mark.parametrize(("width", "height"), [(30, 36), (12, 36), (10, 48), (8, 60), (2, 60)])
+def test_narrow_characters_get_a_taller_input(width, height):
+    assert height_for(np.full(10, width)) == height
+    assert Network.from_spec(default_spec(height, np.array([100]), np.array([9])), 5).output_shape.height == 1
+
+
+@pytest.mark.parametrize(("frames", "stride"), [(10, 4), (20, 2)])
+def test_crowded_lines_get_more_frames(frames, stride):
+    assert Network.from_spec(default_spec(36, np.array([100]), np.array([frames])), 5).x_stride == stride
+
+
+@given(st.integers(1, 10**7), st.integers(1, 4096), st.booleans())
+def test_more_lines_get_fewer_epochs_and_every_worker_gets_lines(lines, workers, fine_tuning):
+    plan, smaller = (planned(Settings(), count, 2, fine_tuning) for count in (10 * lines, lines))
+    assert 1 <= plan.epochs <= smaller.epochs
+    assert planned(Settings(), lines, workers, fine_tuning).batch >= min(workers, lines // 8)
