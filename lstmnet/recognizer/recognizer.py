@@ -28,7 +28,6 @@ from lstmnet.threads import Threads
 FilePath: TypeAlias = str | os.PathLike[str]
 Result = TypeVar("Result")
 
-_SINGLE: tuple[type, ...] = (str, bytes, np.ndarray)  # Iterable, yet one image.
 _log = logging.getLogger("lstmnet")
 
 
@@ -69,7 +68,8 @@ class Recognizer:
         One unreadable image raises InputError. Among many, it gives an empty reading with an `error`.
         """
         decoding = DecodingOptions(**options)
-        if isinstance(images, _SINGLE) or not isinstance(images, Iterable):
+        single = isinstance(images, str | bytes | np.ndarray) or not isinstance(images, Iterable)
+        if single:
             return self._read_one(images, self._decoder(decoding).decode, threads)
         with Threads(threads) as pool:
             return [reading for _, reading in reported(self.stream(as_lines(images), pool, decoding))]

@@ -90,7 +90,7 @@ def _call_each(typing_context: Any, calls_type: types.Array) -> Any:
 
 @jit
 def _run(calls: np.ndarray) -> None:
-    _call_each(calls)
+    _call_each(calls)  # type: ignore[call-arg]
 
 
 @contextmanager
