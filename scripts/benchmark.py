@@ -10,11 +10,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import cycle, islice
 from pathlib import Path
+from unittest.mock import patch
 
 import click
 import numpy as np
@@ -22,7 +24,7 @@ import peers
 from peers import rate, seconds
 
 import lstmnet
-from lstmnet.kernels.emit import target
+from lstmnet.kernels.emit import queue, target
 from lstmnet.kernels.packing import Layout
 from lstmnet.kernels.products import Patches, multiply
 from lstmnet.kernels.workspace import aligned_zeros
@@ -38,6 +40,7 @@ from lstmnet.network import (
     Workspace,
 )
 from lstmnet.recognizer.batches import BATCH_LINES
+from lstmnet.training.loop import Run
 
 TESSTRAIN = "[1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c]"
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+sse2,+ssse3,+sse4.1,+avx,+avx2,+fma,+bmi,+bmi2"}
@@ -117,6 +120,33 @@ class Bench:
                 yield f"Train {name} network with AVX2 only", self.train(spec, **AVX2), "lines/s", theirs
             yield f"Train {name} network", ours, "lines/s", others
 
+    def serial(self) -> Iterator[Row]:
+        """What one thread spends outside the kernels, and so for the most part holding the GIL."""
+        spent = {"step": [], "kernels": []}
+
+        def timed(name: str, function: Callable) -> Callable:
+            def run(*arguments: object) -> object:
+                start, result = time.perf_counter(), function(*arguments)
+                spent[name].append((start, time.perf_counter() - start))
+                return result
+
+            return run
+
+        for name, spec in {"tesstrain's": TESSTRAIN, "default": None}.items():
+            spent.update(step=[], kernels=[])
+            with (
+                patch.object(Run, "_step", timed("step", Run._step)),
+                patch.object(queue, "_run", timed("kernels", queue._run)),
+            ):
+                lstmnet.train(
+                    self.data, self.folder / "serial.safetensors", spec=spec, epochs=1, threads=1, force=True
+                )
+            starts, lengths = np.transpose(spent["kernels"])
+            shares = [
+                1 - lengths[(starts > at) & (starts < at + step)].sum() / step for at, step in spent["step"]
+            ]
+            yield f"Serial share of a step, {name} network", 100 * statistics.median(shares), "%", {}
+
     def networks(self) -> Iterator[Row]:
         for name, spec in {"tesstrain's": TESSTRAIN, "default": None}.items():
             model, width = self.model(spec)
@@ -171,7 +201,7 @@ class Bench:
         yield "First `train`, extra time for compiling", first - second, "s", {}
 
 
-PARTS = "training", "networks", "stock", "recognition", "compiling"
+PARTS = "training", "serial", "networks", "stock", "recognition", "compiling"
 
 
 @click.command(help=__doc__)
@@ -190,7 +220,10 @@ def main(data: Path, rounds: int, only: tuple[str, ...]) -> None:
             for (work, unit), runs in results.items():
                 ours = statistics.median(ours for ours, _ in runs)
                 beside = ", ".join(_comparison(name, runs) for name in runs[0][1])
-                print(f"| {work} | {ours:,.{0 if ours > 20 else 2}f} {unit} | {beside} |", flush=True)
+                print(
+                    f"| {work} | {ours:,.{0 if ours > 20 else 1 if ours > 3 else 2}f} {unit} | {beside} |",
+                    flush=True,
+                )
 
 
 def _comparison(name: str, runs: list[tuple[float, dict[str, float]]]) -> str:

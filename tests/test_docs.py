@@ -39,7 +39,7 @@ def test_python_examples_run(model, sample, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_parse_and_links_lead_somewhere(page):
-    for line in "".join(blocks(page, "sh")).splitlines():
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         words = shlex.split(line.partition(" > ")[0], comments=True)
         if "lstmnet" in words[:-1]:
             name, *arguments = words[words.index("lstmnet") + 1 :]

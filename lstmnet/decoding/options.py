@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lstmnet.errors import InputError
+from lstmnet.lines.files import MEGABYTE, Unusable, read_text
 
-MAX_WORD_LIST_BYTES = 64 << 20
+MAX_WORD_LIST_BYTES = 64 * MEGABYTE
 MAX_WORD_LENGTH = 1000
 
 
@@ -19,9 +20,7 @@ class DecodingOptions:
     greedy: bool = False  # Leave out the model's n-grams and dictionaries.
     allow: str | None = None
     pattern: str | None = None
-    words: str | os.PathLike[str] | Collection[str] | None = (
-        None  # A file of one entry a line, or the entries.
-    )
+    words: str | os.PathLike[str] | Collection[str] | None = None  # A file, or its entries.
 
     def entries(self) -> tuple[str, ...] | None:
         if self.words is None:
@@ -34,22 +33,9 @@ class DecodingOptions:
 def read_words(path: Path) -> tuple[str, ...]:
     """The entries of a word list, one a line."""
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_WORD_LIST_BYTES + 1)
-        if len(content) > MAX_WORD_LIST_BYTES:
-            raise InputError(
-                f"{path}: is larger than {MAX_WORD_LIST_BYTES >> 20} MB; use a shorter word list"
-            )
-        text = content.decode("utf-8-sig")
-    except OSError as error:
-        raise InputError(
-            f"{path}: cannot be read ({error.strerror}); give a text file of one word a line"
-        ) from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
-    if "\0" in text:
-        raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8")
-    return _tidied(text.splitlines(), str(path))
+        return _tidied(read_text(str(path), MAX_WORD_LIST_BYTES).splitlines(), str(path))
+    except Unusable as problem:
+        raise InputError(f"{path}: {problem}") from problem
 
 
 def _tidied(entries: Iterable[str], name: str) -> tuple[str, ...]:

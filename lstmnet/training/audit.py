@@ -26,7 +26,7 @@ class Audit:
 
 def audit(data: Sequence[Path], threads: Threads, rotation: int = 0) -> Audit:
     """Read `data` as training does for the default network, but keep no pixels."""
-    found, settings = Audit(), Settings().changed(rotation=rotation % 360)
+    found, settings = Audit(), Settings().changed(rotation=rotation)
 
     def notice(line: Line, problem: str | None) -> None:
         if problem:

@@ -25,7 +25,7 @@ class Position:
     lines: int = 0
     start_cer: float | None = None  # Of the model that is being fine-tuned.
     lowest_cer: float | None = None
-    kept_cer: float | None = None  # Of the weights that would be returned now.
+    kept_at: float = 0.0  # The progress of the weights that would be returned now.
     recoveries: int = 0
     history: list[dict[str, Any]] = field(default_factory=list)
     # Since the last validation:
@@ -39,14 +39,20 @@ class RunFiles:
 
     def __init__(self, model: Path) -> None:
         self.model = model
-        self.checkpoint = model.parent / f"{model.stem}.checkpoint.safetensors"
-        self.log = model.parent / f"{model.stem}.log.jsonl"
+        stem = model.stem if model.suffix.lower() == ".safetensors" else model.name
+        self.checkpoint = model.parent / f"{stem}.checkpoint.safetensors"
+        self.log = model.parent / f"{stem}.log.jsonl"
 
-    def claim(self, inputs: list[Path], replace: bool) -> None:
+    def claim(self, inputs: list[Path], force: bool, resume: bool) -> None:
         """Refuse now what would fail, or destroy something, after the work."""
         if self.model.suffix.lower() not in (".safetensors", ".traineddata"):
             raise InputError(
                 f"{self.model}: unknown model format; end the name in .safetensors or .traineddata"
+            )
+        if resume and not force and self.model.is_file() and not self.checkpoint.exists():
+            raise InputError(
+                f"{self.model}: has no checkpoint to resume; train it further with --from and another -o, "
+                "or replace it with --force"
             )
         for path in (self.model, self.checkpoint, self.log):
             require_writable(path)
@@ -54,7 +60,7 @@ class RunFiles:
                 raise InputError(
                     f"{path}: is also an input, which is never replaced; give the output another name"
                 )
-            if path.exists() and not replace and path != self.log:
+            if path.exists() and not (force or resume) and path != self.log:
                 raise InputError(
                     f"{path}: already exists; add --resume to go on, --force to replace it, or rename it"
                 )

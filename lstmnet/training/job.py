@@ -53,7 +53,7 @@ def train(
     preprocessing = starting.preprocessing_for(settings, origin)
     files = RunFiles(Path(output))
     if cluster.rank == 0:
-        files.claim([Path(start)] if start else [], replace=force or resume)
+        files.claim([Path(start)] if start else [], force, resume)
     checkpoint = (
         Checkpoint(files.checkpoint) if cluster.broadcast(resume and files.checkpoint.exists()) else None
     )
@@ -74,6 +74,8 @@ def train(
             if cluster.rank == 0:
                 files.save(run.kept, run.optimizer, run.position, identity)
 
+        if not checkpoint:
+            save()  # From here on, --resume means this run and not one that it replaces.
         if not run.train(started, save):
             cluster.gather(None)  # No rank may end the job before rank 0 has saved.
             _log.warning("Stopped. %s holds the best model so far; add --resume to go on.", files.checkpoint)
@@ -116,13 +118,11 @@ def _set_up(
         parts.network, settings, threads, BFLOAT16 if settings.precision == "bfloat16" else FLOAT32
     )
     learner = Learner(parts, material.training, optimizer, cluster)
-    length = f"{settings.epochs:,} epochs" if settings.epochs else f"{settings.minutes:g} minutes"
+    length = f"Epochs: {settings.epochs:,}" if settings.epochs else f"Minutes: {settings.minutes:g}"
+    held_out = f"{material.held_out:,}" if material.held_out else "none, so training lines stand in"
+    _log.info("Training %s", parts.network.spec)
     _log.info(
-        "Training %s for %s on %s lines; %s more validate.",
-        parts.network.spec,
-        length,
-        f"{len(material.training):,}",
-        f"{material.held_out:,}",
+        "%s. Training lines: %s. Validation lines: %s.", length, f"{len(material.training):,}", held_out
     )
     if checkpoint:
         position = checkpoint.restore(optimizer)
@@ -132,7 +132,7 @@ def _set_up(
         parts, learner, material.validation, Position(), replace(parts, network=parts.network.to_float())
     )
     if origin and not settings.keep:
-        run.position.start_cer = run.position.lowest_cer = run.position.kept_cer = run.evaluate(run.kept).cer
+        run.position.start_cer = run.position.lowest_cer = run.evaluate(run.kept).cer
     return run
 
 
@@ -145,8 +145,8 @@ def _finished(run: Run, origin: ModelParts | None, material: Material, files: Ru
         (each.probabilities.argmax(axis=1) == model.alphabet.blank).all() for each in frames
     ):
         raise InputError(
-            f"{files.model}: not written, as the model still reads nothing; train for longer with "
-            "--epochs or --minutes, start --from a model, or check that images and texts belong together"
+            f"{files.model}: not written, as the model still reads nothing; check that images and texts "
+            "belong together, then repeat with --force and more --epochs or --minutes, or --from a model"
         )
     if material.held_out:
         ctc = model.network.loss is Loss.CTC
@@ -157,13 +157,20 @@ def _finished(run: Run, origin: ModelParts | None, material: Material, files: Ru
         )
     cer = run.evaluate(model, greedy=False).cer
     label = "Validation CER" if material.held_out else "CER on the training lines"
+    if 0 < run.position.kept_at < 1:
+        _log.info("The weights from %.0f%% of the run validated best.", 100 * run.position.kept_at)
     if origin is None:
         _log.info("%s: %.2f%%", label, 100 * cer)
         return model
     origin = replace(origin, preprocessing=model.preprocessing)
     before = run.evaluate(origin, greedy=False).cer
-    _log.info("%s: %.2f%% before, %.2f%% after", label, 100 * before, 100 * cer)
-    if cer > before:
-        _log.warning("Training did not help, so the model stays as it was; more lines or more epochs may.")
+    # New top layers were asked for, so the old model cannot stand in for them.
+    if not run.settings.keep and (cer > before or not run.position.kept_at):
+        _log.warning(
+            "%s: %.2f%% before, and training did not lower it. The model stays as it was, without any new "
+            "characters; more lines, or more with --val, may help.",
+            *(label, 100 * before),
+        )
         return origin
+    _log.info("%s: %.2f%% before, %.2f%% after", label, 100 * before, 100 * cer)
     return model

@@ -67,9 +67,8 @@ class Run:
         """Go on to the end, or return False after Ctrl-C or SIGTERM. `started` is when the command began."""
         position, earlier = self.position, self.position.seconds
         saved_at = time.monotonic()
-        marks = [
-            (position.lines, time.monotonic())
-        ]  # The first step may compile, so speed counts from its end.
+        # The first step may compile, so speed counts from its end.
+        marks = [(position.lines, saved_at)]
         with (
             progress_bar(
                 total=1.0,
@@ -88,13 +87,10 @@ class Run:
                     (lines, since), now = marks[-1 if marks[-1][0] < position.lines else -2], time.monotonic()
                     speed = (position.lines - lines) / max(now - since, 1e-9)
                     cer = self._validate(speed)
-                    bar.set_postfix_str(f"{speed:,.0f} lines/s, validation CER {cer:.2%}", refresh=False)
+                    status = f"{speed:,.0f} lines/s, validation CER {cer:.2%}"
+                    bar.set_postfix_str(status, refresh=False)
                     if bar.disable:
-                        _log.info(
-                            "%3.0f%%  %s",
-                            100 * position.progress,
-                            f"{speed:,.0f} lines/s, validation CER {cer:.2%}",
-                        )
+                        _log.info("%3.0f%%  %s", 100 * position.progress, status)
                     marks[-1] = (position.lines, now)
                 if due or stop or time.monotonic() - saved_at > SAVE_SECONDS:
                     save()
@@ -194,7 +190,7 @@ class Run:
             if result.cer <= min(
                 lowest + 2 * chance, math.inf if position.start_cer is None else position.start_cer
             ):
-                self.kept, position.kept_cer = candidate, result.cer
+                self.kept, position.kept_at = candidate, position.progress
         position.loss = position.labels = position.skipped_steps = 0
         for state in self.optimizer.layers.values():
             state.kept = state.reversed = 0.0

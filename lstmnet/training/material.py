@@ -70,13 +70,15 @@ def gather_material(
         validation = load(Loading(val, corpus.preprocessing))
         if copies := int(np.isin(validation.index["same_image"], corpus.index["same_image"]).sum()):
             _log.warning(
-                "%d validation lines are also training lines, so their CER will flatter the model.", copies
+                "Validation lines that are also training lines: %d. Their CER flatters the model.", copies
             )
         return parts, Material(corpus, validation, len(validation))
     held = hold_out(corpus, planning.validation_count(settings, len(corpus)), settings.seed)
-    if held.any():
+    has_text = corpus.index["frames"] > 0
+    if has_text[held].any() and has_text[~held].any():
         return parts, Material(corpus.where(~held), corpus.where(held), int(held.sum()))
-    return parts, Material(corpus, corpus.where(np.arange(len(corpus)) < planning.MAX_VALIDATION_LINES), 0)
+    stand_ins = has_text & (has_text.cumsum() <= planning.MAX_VALIDATION_LINES)
+    return parts, Material(corpus, corpus.where(stand_ins), 0)
 
 
 def _usable(corpus: Corpus, paths: Sequence[Path]) -> Corpus:

@@ -57,7 +57,7 @@ class Settings:
                     f"{setting.name} cannot be {value!r:.40}; use {_wanted(setting.type, low, high)}"
                 )
 
-    def changed(self, **changes: Any) -> Self:
+    def changed(self, /, **changes: Any) -> Self:
         """With these settings changed, but for those given as None."""
         known = [setting.name for setting in fields(self)]
         for name in changes.keys() - known:
@@ -82,9 +82,7 @@ def read_settings(recipe: Path | None, **changes: Any) -> Settings:
         except (Unusable, InputError) as error:
             raise InputError(f"{recipe}: {error}") from error
     if changes.get("epochs") or changes.get("minutes"):
-        settings = replace(
-            settings, epochs=None, minutes=None
-        )  # A length that is asked for is not cut short.
+        settings = replace(settings, epochs=None, minutes=None)  # The recipe must not cut it short.
     return settings.changed(**changes)
 
 

@@ -72,6 +72,15 @@ def test_resuming_refuses_other_settings_or_data_and_names_the_change(train, bar
         train(data=data, epochs=30, resume=True)
 
 
+def test_a_forced_run_that_dies_at_once_resumes_as_itself(train, monkeypatch):
+    train(epochs=30)
+    with monkeypatch.context() as patch:
+        interrupt_at(patch, 0, sys.exit)
+        with pytest.raises(SystemExit):
+            train(epochs=31, force=True)
+    assert train(epochs=31, resume=True).parts.history[-1]["epoch"] == 31
+
+
 def test_a_full_disk_leaves_the_last_checkpoint_whole(train, tmp_path, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")

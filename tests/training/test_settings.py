@@ -25,6 +25,7 @@ def test_options_override_a_recipe_however_it_was_saved(tmp_path):
     ("text", "cause"),
     [
         ("epoch = 3", "use epochs"),
+        ("self = 1", "not a setting"),
         ("epochs = 0", "whole number from 1"),
         ("epochs = true", "whole number"),
         ("learning_rate = nan", "a number"),

@@ -101,6 +101,9 @@ def test_an_existing_model_is_replaced_only_by_force(train, tmp_path):
     with pytest.raises(InputError, match="already exists"):
         train()
     assert (tmp_path / "model.safetensors").read_bytes() == b"precious"
+    with pytest.raises(InputError, match="no checkpoint"):
+        train(resume=True)
+    assert (tmp_path / "model.safetensors").read_bytes() == b"precious"
     train(force=True, epochs=30)
     with pytest.raises(InputError, match="also an input"):
         train(force=True, spec=None, start=tmp_path / "model.safetensors")
@@ -116,6 +119,17 @@ def test_a_model_that_reads_nothing_is_a_failure(train, tmp_path):
     with pytest.raises(InputError, match="reads nothing"):
         train(spec="[1,36,0,1 Mp1,4 S36,1 Cp1,1,1 O1c]", freeze=["dense1"], weight_range=1e-6, epochs=10)
     assert not (tmp_path / "model.safetensors").exists()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_blank_lines_alone_neither_train_nor_validate(train, tmp_path, seed):
+    data = write_pairs(tmp_path / "blank", ["abc12"])
+    for width in (40, 50):
+        Image.new("L", (width, 30), 255).save(data / f"blank{width}.png")
+        (data / f"blank{width}.gt.txt").write_text("")
+    model = train(data=data, seed=seed, validation_share=0.4, epochs=100, augment=0)
+    assert model.recognize(bar_image("abc12")).text == "abc12"
+    assert model.parts.history[0]["cer"] > 0
 
 
 def test_a_diverging_run_goes_back_and_slows_down(train, tmp_path, unseen, monkeypatch):
@@ -158,6 +172,11 @@ def test_fine_tuning_never_validates_worse(train, origin, tmp_path):
     mislabelled = write_pairs(tmp_path / "wrong", texts, ["b" * len(text) for text in texts])
     model = train(data=mislabelled, val=tmp_path / "known", start=origin, spec=None, epochs=20)
     assert lstmnet.evaluate(model, tmp_path / "known").cer <= lstmnet.evaluate(origin, tmp_path / "known").cer
+
+
+def test_fine_tuning_that_kept_no_step_says_so(train, origin, caplog):
+    model = train(start=origin, spec=None, learning_rate=1000, epochs=2)
+    assert model.parts.network.is_int8 and "stays as it was" in caplog.text
 
 
 def test_layers_can_be_frozen_and_the_top_replaced(train, origin):

@@ -39,9 +39,9 @@ _queue = _Queue()
 
 def submit(note: Any, arguments: tuple[Any, ...]) -> None:
     """`note` is a compiled function that ends in `emit_note`."""
+    _queue.arguments.append(arguments)  # First, so that Ctrl-C cannot leave a call without its arrays.
     note(_queue.calls, *arguments)
-    _queue.arguments.append(arguments)
-    if not _queue.holding or len(_queue.arguments) == _CALLS:
+    if not _queue.holding or len(_queue.arguments) >= _CALLS:
         flush()
 
 
