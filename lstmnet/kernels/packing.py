@@ -9,6 +9,7 @@ from lstmnet.kernels.emit.kernel import kernel
 from lstmnet.kernels.emit.memory import INT8, WORD, Array, Span, as_stored, spans
 from lstmnet.kernels.emit.tile import HEADER_ROWS, as_word, panel_width, unsigned_offset
 from lstmnet.kernels.emit.values import Value, loop, maximum, where
+from lstmnet.kernels.rows import copy_columns
 from lstmnet.kernels.workspace import aligned_zeros
 
 
@@ -49,7 +50,7 @@ def pack(values: np.ndarray, scales: np.ndarray | None, layout: Layout, packed: 
         packed[0, :columns] = 127 * values[-1].astype(WORD) - unsigned_offset() * values[:-1].sum(0, WORD)
         packed[1, :columns] = (scales / np.float32(127)).view(WORD)
     elif not layout.backward:
-        packed[0, :columns] = values[-1].view(WORD)
+        copy_columns(values[-1:], 0, packed[:1], 0, columns)
     sources = _sources(layout, values.shape[1])
     _pack(
         values,

@@ -1,6 +1,7 @@
 """The passes over the flat parameter buffer that make one update."""
 
 import operator
+from typing import Any, NamedTuple
 
 from lstmnet.kernels.emit.functions import clip, sqrt
 from lstmnet.kernels.emit.kernel import kernel
@@ -8,6 +9,21 @@ from lstmnet.kernels.emit.memory import WIDE, Array, Pointer, spans
 from lstmnet.kernels.emit.values import F32, Number, Value, Variable, constant, loop, maximum
 
 _EPSILON = 1e-8
+
+
+class Terms(NamedTuple):
+    """What changes from step to step. Kernels take it as a row of float32, so that a call can be repeated."""
+
+    scale: Any  # Of the gradient.
+    correction: Any  # For Adam's first steps.
+    means_share: Any
+    rate: Any
+    decay: Any
+    average_share: Any
+
+    @classmethod
+    def read(cls, row: Array) -> "Terms":
+        return cls(*map(row.__getitem__, range(len(cls._fields))))
 
 
 class _Total:
@@ -47,11 +63,9 @@ def find_direction(
     start: Value,
     count: Value,
     means: Array,  # (inputs,)
-    means_share: Value,
-    scale: Value,
+    terms: Array,
     momentum: Value,
     second_momentum: Value,
-    correction: Value,
     agreement: Array,
     *,
     rule: str,
@@ -64,6 +78,7 @@ def find_direction(
     keeps, and how much reverses, the direction so far.
     """
     inputs = means.shape[0]
+    scale, correction, means_share, *_ = Terms.read(terms)
     bias, kept, reversed_ = gradient.row(inputs) + start, _Total(), _Total()
 
     def along_bias(row: Pointer) -> Value:
@@ -108,15 +123,14 @@ def descend(
     start: Value,
     count: Value,
     means: Array,
-    rate: Value,
-    decay: Value,
-    share: Value,
+    terms: Array,
 ) -> None:
-    """Step in `count` columns, move the average `share` of the way there, and clear `direction`.
+    """Step in `count` columns, move the average some of the way there, and clear `direction`.
 
     The bias takes back whatever the step adds to the output for an input of `means`.
     """
     inputs = means.shape[0]
+    *_, rate, decay, share = Terms.read(terms)
     bias = weights.row(inputs) + start
 
     def move(row: Value, is_bias: bool) -> None:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -58,9 +59,8 @@ class Alphabet:
     def encode(self, text: str) -> np.ndarray:
         """The int32 labels of `text`, leftmost first."""
         pieces = self.split(text)
-        ordered = (pieces[index] for index in visual_order(pieces, self.right_to_left))
-        spellings = (self.codes[self.indices[piece]] for piece in ordered if piece not in CONTROLS)
-        return np.array([code for codes in spellings for code in codes], np.int32)
+        ordered = map(pieces.__getitem__, visual_order(pieces, self.right_to_left))
+        return np.fromiter(chain.from_iterable(map(self._spellings.__getitem__, ordered)), np.int32)
 
     def split(self, text: str) -> list[str]:
         """Cut `text` into units, in logical order. Direction controls stay, as pieces of their own."""
@@ -121,6 +121,10 @@ class Alphabet:
         indices = {unicodedata.normalize("NFD", unit): index for unit, index in usable}
         indices |= {unicodedata.normalize("NFC", unit): index for unit, index in usable}
         return indices | dict(usable)
+
+    @cached_property
+    def _spellings(self) -> dict[str, tuple[int, ...]]:
+        return {unit: self.codes[index] for unit, index in self.indices.items()} | dict.fromkeys(CONTROLS, ())
 
     @cached_property
     def _known(self) -> frozenset[str]:

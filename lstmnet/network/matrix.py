@@ -30,6 +30,11 @@ class Matrix:
     def is_int8(self) -> bool:
         return self.scales is not None
 
+    @property
+    def layouts(self) -> int:
+        """How many packed copies there are."""
+        return len(self._packed)
+
     def to_float(self) -> "Matrix":
         return Matrix(self.values.copy() if self.scales is None else self.values * self.scales)
 

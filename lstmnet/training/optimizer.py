@@ -1,8 +1,7 @@
 """Turning gradients into changes of weights."""
 
-import threading
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+import operator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -13,10 +12,11 @@ from lstmnet.cluster import Cluster
 from lstmnet.errors import InputError
 from lstmnet.kernels import updates
 from lstmnet.kernels.emit.memory import WIDE
-from lstmnet.kernels.emit.queue import queued
+from lstmnet.kernels.emit.queue import recording
 from lstmnet.kernels.orthogonal import orthogonalize
-from lstmnet.network import FLOAT32, LSTM, Loss, Matrix, Network, Workspace
-from lstmnet.threads import Item, Threads, balanced
+from lstmnet.kernels.updates import Terms
+from lstmnet.network import FLOAT32, LSTM, Loss, Network, Workspace
+from lstmnet.threads import Threads, balanced
 from lstmnet.training.settings import Settings
 
 MUON_ITERATIONS = 3
@@ -71,7 +71,8 @@ class Optimizer:
         for pattern, rate in settings.layer_rates.items():
             for name in layers_named(network, pattern, "layer_rates"):
                 self.layers[name].rate = rate
-        self._workspaces: dict[int, Workspace] = defaultdict(Workspace)
+        self._terms = {name: np.zeros(len(Terms._fields), FLOAT32) for name in self.layers}
+        self._recorded: dict[object, list[list[Callable[[], None]]]] = {}
         self._blocks = [block for name in self.layers for block in self._cut(name)]
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -93,10 +94,10 @@ class Optimizer:
         learning = {name: matrix for name, matrix in self.network.matrices.items() if not matrix.frozen}
         for name in learning:
             self.layers[name].steps += 1
-        blocks = [block for block in self._blocks if block.layer in learning]
-        self._share(lambda block: self._update(block, scale, rate, average_share), blocks, _Block.cost)
-        self._share(Matrix.refresh, learning.values(), lambda matrix: matrix.values.size)
-        for block in blocks:
+            self._terms[name][:] = self._terms_for(self.layers[name], scale, rate, average_share)
+        for programs in self._programs(tuple((name, matrix.layouts) for name, matrix in learning.items())):
+            self.threads.map(operator.call, programs)
+        for block in self._blocks:
             state, (kept, reversed_) = self.layers[block.layer], block.agreement.tolist()
             state.kept, state.reversed = state.kept + kept, state.reversed + reversed_
             block.agreement.fill(0)
@@ -110,15 +111,25 @@ class Optimizer:
             state.steps = 0
         self.network.refresh()
 
-    def _share(
-        self, work: Callable[[Item], None], items: Iterable[Item], cost: Callable[[Item], int]
-    ) -> None:
-        def do_share(share: list[Item]) -> None:
-            with queued():
-                for item in share:
-                    work(item)
-
-        self.threads.map(do_share, list(filter(None, balanced(items, self.threads.count, cost))))
+    def _programs(self, learning: tuple[tuple[str, int], ...]) -> list[list[Callable[[], None]]]:
+        """Each thread's kernel calls for the update, and then for packing. Most steps have the same."""
+        if learning in self._recorded:
+            return self._recorded[learning]
+        matrices = {name: self.network.matrices[name] for name, _ in learning}
+        blocks = [block for block in self._blocks if block.layer in matrices]
+        updating, packing = self._recorded[learning] = [[], []]
+        for share in filter(None, balanced(blocks, self.threads.count, _Block.cost)):
+            with recording() as program:
+                workspace = Workspace()
+                for block in share:
+                    self._update(block, workspace)
+            updating.append(program)
+        for some in filter(None, balanced(matrices.values(), self.threads.count, lambda m: m.values.size)):
+            with recording() as program:
+                for matrix in some:
+                    matrix.refresh()
+            packing.append(program)
+        return [updating, packing]
 
     def _merge(self, gradients: np.ndarray) -> float:
         parts, vectors = self.threads.count, gradients.shape[1] // WIDE
@@ -131,26 +142,29 @@ class Optimizer:
         self.threads.map(merge, range(parts))
         return float(squares.sum(dtype=np.float64))
 
-    def _update(self, block: _Block, scale: float, rate: float, average_share: float) -> None:
-        settings, state = self.settings, self.layers[block.layer]
-        muon, rate = settings.optimizer == "muon", rate * state.rate
-        elementwise = "adam" if muon else settings.optimizer
-        correction = (1 - settings.second_momentum**state.steps) ** 0.5 / (1 - settings.momentum**state.steps)
+    def _terms_for(self, state: LayerState, scale: float, rate: float, average_share: float) -> Terms:
+        settings, steps, rate = self.settings, state.steps, rate * state.rate
+        correction = (1 - settings.second_momentum**steps) ** 0.5 / (1 - settings.momentum**steps)
+        means_share = max(1 / steps, _MEANS_SHARE) if settings.optimizer == "muon" else 0
+        decay = min(1.0, rate * (settings.weight_decay or 0))
+        return Terms(scale, correction, means_share, rate, decay, average_share)
+
+    def _update(self, block: _Block, workspace: Workspace) -> None:
+        settings = self.settings
+        elementwise = "adam" if settings.optimizer == "muon" else settings.optimizer
         weights, gradient, first, second, average = block.views
-        columns = block.columns.start, len(block.columns), block.means
+        shared = block.columns.start, len(block.columns), block.means, self._terms[block.layer]
         updates.find_direction(
-            *(gradient, first, second, *columns, max(1 / state.steps, _MEANS_SHARE) * muon, scale),
-            *(float(settings.momentum), float(settings.second_momentum), correction, block.agreement),
+            *(gradient, first, second, *shared),
+            *(float(settings.momentum), float(settings.second_momentum), block.agreement),
             rule="nesterov" if block.orthogonal else elementwise,
             bias_rule=elementwise,
         )
         if block.orthogonal:
-            workspace = self._workspaces[threading.get_ident()]
             workspace.reset()
             size = _MUON_SIZE * max(len(block.means), len(block.columns)) ** 0.5
             orthogonalize(gradient[:-1], block.columns, size, MUON_ITERATIONS, self.precision, workspace)
-        decay = min(1.0, rate * (settings.weight_decay or 0))
-        updates.descend(weights, gradient, average, *columns, rate, decay, average_share)
+        updates.descend(weights, gradient, average, *shared)
 
     def _cut(self, name: str) -> Iterator[_Block]:
         layer = self.network.layers[name]

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from lstmnet.kernels import rows
-from lstmnet.kernels.emit.queue import queued
+from lstmnet.kernels.emit.queue import queued, recording
 from lstmnet.network import BFLOAT16, Dropout, Network, NetworkIO, Pass, Shape, compute_loss
 from tests.network.checking import DEPTH, build, line_keys, random_lines
 
@@ -13,9 +13,19 @@ def test_kernels_wait_for_the_end_of_the_block_and_keep_their_order():
     with queued():
         rows.convert(values, values, 0.0, 5.0)
         assert values[0, 0] == 1
-        for _ in range(1000):  # More than the queue holds.
+        for _ in range(1000):  # More than the queue holds at first.
             rows.convert(values, values, 1.0, 1.0)
     assert values[0, 0] == 1005
+
+
+def test_a_recording_runs_only_when_called():
+    values = np.zeros((1, 3), np.float32)
+    with recording() as add_one:
+        rows.convert(values, values, 1.0, 1.0)
+    rows.convert(values, values, 10.0, 10.0)
+    add_one()
+    add_one()
+    assert values[0, 0] == 12
 
 
 @pytest.mark.parametrize("options", [{}, {"rescale_deltas": True}, {"keys": None}, {"precision": BFLOAT16}])

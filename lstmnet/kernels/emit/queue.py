@@ -5,7 +5,7 @@ itself. Within `queued()`, calls are only noted, and later run together without 
 """
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,49 +21,72 @@ from lstmnet.kernels.emit.memory import Pointer
 from lstmnet.kernels.emit.values import I8, I32, I64, Value, active_builder, builder, call, loop
 
 BODY = ir.FunctionType(ir.VoidType(), [I64.as_pointer()])
-_CALLS, _WORDS = 255, 64
+_FIRST_ROWS, _WORDS = 64, 64
 _INT64 = np.dtype(np.int64)
 _FLUSH_DENORMALS = 0x8040  # MXCSR's flush-to-zero and denormals-are-zero bits.
 
 
-class _Queue(threading.local):
-    def __init__(self) -> None:
+class _Queue:
+    def __init__(self, holding: bool = False) -> None:
         # The first word counts the rows that follow. Each is a BODY's address, and the words that it gets.
-        self.calls = np.zeros((1 + _CALLS, _WORDS), _INT64)
+        self.calls = np.zeros((_FIRST_ROWS, _WORDS), _INT64)
         self.arguments: list[tuple[Any, ...]] = []  # Keeps their arrays alive.
-        self.holding = False
+        self.holding = holding
+
+    def run(self) -> None:
+        _run(self.calls)
 
 
-_queue = _Queue()
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.queue = _Queue()
+
+
+_thread = _Thread()
 
 
 def submit(note: Any, arguments: tuple[Any, ...]) -> None:
     """`note` is a compiled function that ends in `emit_note`."""
-    _queue.arguments.append(arguments)  # First, so that Ctrl-C cannot leave a call without its arrays.
-    note(_queue.calls, *arguments)
-    if not _queue.holding or len(_queue.arguments) >= _CALLS:
+    queue = _thread.queue
+    queue.arguments.append(arguments)  # First, so that Ctrl-C cannot leave a call without its arrays.
+    if len(queue.arguments) >= len(queue.calls):
+        queue.calls = np.concatenate([queue.calls, queue.calls])
+    note(queue.calls, *arguments)
+    if not queue.holding:
         flush()
 
 
 def flush() -> None:
     """Run this thread's waiting kernels. NumPy must not touch their arrays before."""
+    queue = _thread.queue
     try:
-        if _queue.arguments:
-            _run(_queue.calls)
+        if queue.arguments:
+            queue.run()
     finally:
-        _queue.calls[0, 0] = 0
-        _queue.arguments.clear()
+        queue.calls[0, 0] = 0
+        queue.arguments.clear()
 
 
 @contextmanager
 def queued(holding: bool = True) -> Iterator[None]:
-    before, _queue.holding = _queue.holding, holding
+    queue = _thread.queue
+    before, queue.holding = queue.holding, holding
     try:
         yield
     finally:
-        _queue.holding = before
+        queue.holding = before
         if not before:
             flush()
+
+
+@contextmanager
+def recording() -> Iterator[Callable[[], None]]:
+    """Kernels called within do not run. The function given runs them all, as often as it is called."""
+    before, _thread.queue = _thread.queue, _Queue(holding=True)
+    try:
+        yield _thread.queue.run
+    finally:
+        _thread.queue = before
 
 
 def emit_note(address: ir.Value, body: ir.Function, words: Sequence[Value]) -> None:
