@@ -10,7 +10,7 @@ import logging
 import os
 import struct
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from itertools import chain
@@ -77,8 +77,8 @@ class _Watch:
         for folder in folders:
             for listing in Folders().walk(folder):
                 self._covered.add(listing.prefix)
-                names = (name for name in listing.files if not name.endswith(_OUR_FILES))
-                self.folders_state += _state(listing.prefix + name for name in names)
+                files = [listing.prefix + name for name in listing.files if not name.endswith(_OUR_FILES)]
+                self.folders_state += _state(files) if files else 0
         self.others = {str(path): _state([str(path)]) for path in paths if not path.is_dir()}
         self.skipped: list[str] = []
 
@@ -95,16 +95,16 @@ class _Watch:
             _log.warning("Skipped %s", problem)
 
 
-def _state(paths: Iterable[str]) -> int:
-    """A checksum of the names, sizes and times of files. That of several is the sum of theirs."""
-    total = 0
+def _state(paths: list[str]) -> int:
+    """A checksum of the names, sizes and times of files."""
+    state = zlib.crc32(os.fsencode("\n".join(paths)))
     for path in paths:
-        with contextlib.suppress(OSError):
-            status = os.stat(path)  # noqa: PTH116 - A Path costs as much as the call.
-            total += hash(
-                (zlib.crc32(os.fsencode(path)), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-            )
-    return total
+        try:  # A Path, or `suppress`, would cost as much as the call.
+            status = os.stat(path)  # noqa: PTH116
+        except OSError:
+            continue
+        state = hash((state, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return state
 
 
 def _content(held: bytearray, rest: Iterator[bytes], reader: CorpusReader, watch: _Watch) -> Iterator[bytes]:
@@ -145,7 +145,7 @@ def _read(file: Path, watch: _Watch) -> Corpus | None:
         stream.seek(size)
         index = np.frombuffer(stream.read(count * INDEX.itemsize), INDEX)
         header = json.loads(stream.readline())
-        if header["state"] != watch.folders_state + _state(header["others"]):
+        if header["state"] != watch.folders_state + sum(_state([path]) for path in header["others"]):
             return None
         texts: list[str] = []
         sources: list[str] = []

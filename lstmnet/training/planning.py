@@ -28,7 +28,7 @@ _FINE_TUNING = _Plan(batch=8, shown_of_100=4_500, growth=0.6, rate=1 / 3, weight
 
 
 def validation_count(settings: Settings, lines: int) -> int:
-    return min(round(lines * settings.validation_share), max(MAX_VALIDATION_LINES, lines // 100))
+    return min(round(lines * settings.validation_share), max(MAX_VALIDATION_LINES, min(lines // 100, 400)))
 
 
 def validations(settings: Settings, lines: int, validation_lines: int) -> int:
