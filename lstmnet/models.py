@@ -1,13 +1,13 @@
 """What a model consists of, whichever file it is kept in."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from lstmnet.decoding import Language
 from lstmnet.errors import InputError
 from lstmnet.lines.alphabet import Alphabet
 from lstmnet.lines.preprocessing import Preprocessing
-from lstmnet.network import Network, Shape
+from lstmnet.network import Loss, Network, Shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,3 +37,33 @@ class RecognitionModel:
             raise InputError(
                 f"the network has {output.depth} outputs, but the alphabet {self.alphabet.classes} classes"
             )
+
+
+@dataclass(frozen=True, eq=False)
+class SegmentationModel:
+    """A line finder: its network turns a grey page into the maps of `segmentation.maps`."""
+
+    MAPS: ClassVar[int] = 9
+    STRIDE: ClassVar[int] = 2  # Pixels of the input for each position of the maps, in x and in y.
+    TILE: ClassVar[int] = 32  # The sides of the input are multiples of this.
+
+    network: Network
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        side = self.TILE // self.STRIDE
+        page, maps = Shape(self.TILE, self.TILE, 1), Shape(side, side, self.MAPS)
+        try:
+            fits = (
+                self.network.input_shape == (None, None, 1) and self.network.root.output_shape(page) == maps
+            )
+        except ValueError:
+            fits = False
+        if not fits or self.network.loss is not Loss.LOGISTIC:
+            raise InputError(
+                f"a line finder's network must take pages of any size, and turn {page} into {maps}",
+                f"begin its spec with [1,0,0,1 and end it with O2l{self.MAPS}]",
+            )
+
+
+Model = RecognitionModel | SegmentationModel

@@ -9,7 +9,7 @@ from pathlib import Path
 from lstmnet.errors import InputError
 from lstmnet.formats.names import find_model
 from lstmnet.formats.native import is_checkpoint, read_native, stored_spec, write_native
-from lstmnet.models import RecognitionModel
+from lstmnet.models import Model, RecognitionModel, SegmentationModel
 from lstmnet.network import Layer, Matrix
 from lstmnet.storage import MODEL_SUFFIXES, NATIVE, ONNX, TESSERACT, require_writable
 
@@ -17,6 +17,21 @@ READABLE_SUFFIXES = NATIVE, TESSERACT
 
 
 def read_model(path: str | PathLike[str], layers: Iterable[type[Layer]] = ()) -> RecognitionModel:
+    """Read a model that reads text."""
+    if not isinstance(model := read_any_model(path, layers), RecognitionModel):
+        fix = "give it as --finder, or train it with --task segmentation; to read, use a model such as latin"
+        raise InputError("is a line finder, and reads no text", fix, Path(path))
+    return model
+
+
+def read_finder(path: str | PathLike[str], layers: Iterable[type[Layer]] = ()) -> SegmentationModel:
+    if not isinstance(model := read_any_model(path, layers), SegmentationModel):
+        fix = "give a model from `train --task segmentation`, or leave it out to use the shipped finder"
+        raise InputError("reads text, and is not a line finder", fix, Path(path))
+    return model
+
+
+def read_any_model(path: str | PathLike[str], layers: Iterable[type[Layer]] = ()) -> Model:
     """Read one of our models or checkpoints, or one of Tesseract's."""
     path = find_model(path)
     with path.open("rb") as file:
@@ -40,7 +55,7 @@ def require_suffix(path: Path, suffixes: tuple[str, ...] = MODEL_SUFFIXES) -> st
     return path.suffix.lower()
 
 
-def check_exportable(model: RecognitionModel, path: Path) -> None:
+def check_exportable(model: Model, path: Path) -> None:
     """Raise now what writing `model` to `path` would, such as a layer that the format lacks."""
     if require_suffix(path) == NATIVE:
         stored_spec(model.network, path)
@@ -52,7 +67,7 @@ def check_exportable(model: RecognitionModel, path: Path) -> None:
             raise InputError(error.cause, error.fix, path) from error
 
 
-def is_conversion(model: RecognitionModel, path: Path) -> bool:
+def is_conversion(model: Model, path: Path) -> bool:
     """Whether the file holds `model`, perhaps rounded to int8, and so can be made again from it."""
     with tempfile.TemporaryDirectory() as folder, contextlib.suppress(InputError):
         write_model(model, trial := Path(folder, path.name))
@@ -60,7 +75,7 @@ def is_conversion(model: RecognitionModel, path: Path) -> bool:
             return trial.read_bytes() == path.read_bytes()
         if is_checkpoint(path):
             return False
-        old, new = (read_model(each).network.matrices for each in (path, trial))
+        old, new = (read_any_model(each).network.matrices for each in (path, trial))
         return old.keys() == new.keys() and all(_is_rounding(old[name], new[name]) for name in old)
     return False
 
@@ -72,16 +87,18 @@ def _is_rounding(old: Matrix, new: Matrix) -> bool:
     return bool((abs(old.to_float().values - new.to_float().values) <= tolerance).all())
 
 
-def write_model(model: RecognitionModel, path: str | PathLike[str]) -> None:
+def write_model(model: Model, path: str | PathLike[str]) -> None:
     suffix = require_suffix(path := Path(path))
     require_writable(path)
-    if suffix == TESSERACT:
+    if suffix == NATIVE:
+        write_native(model, path)
+    elif isinstance(model, SegmentationModel):
+        raise InputError("only our own format can hold a line finder", f"end the name in {NATIVE}", path)
+    elif suffix == TESSERACT:
         from lstmnet.formats.tesseract import write_traineddata
 
         write_traineddata(model, path)
-    elif suffix == ONNX:
+    else:
         from lstmnet.formats.onnx import write_onnx
 
         write_onnx(model, path)
-    else:
-        write_native(model, path)

@@ -15,14 +15,13 @@ from lstmnet.formats.checksums import canonical_json, file_checksum
 from lstmnet.formats.migration import migrated
 from lstmnet.lines.alphabet import Alphabet
 from lstmnet.lines.preprocessing import Preprocessing
-from lstmnet.models import RecognitionModel
+from lstmnet.models import Model, RecognitionModel, SegmentationModel
 from lstmnet.network import Layer, Matrix, Network, vgsl
 from lstmnet.network.fields import UnknownLayerError
 from lstmnet.network.network import named_layers
 from lstmnet.storage import NATIVE, write_atomically
 
 VERSION = 2
-_KIND = "recognition"
 
 # One entry holds the whole description: safetensors writes several in an order that varies between runs.
 _METADATA_KEY = "lstmnet"
@@ -38,30 +37,34 @@ class TrainingState:
     values: dict[str, Any]
 
 
-def write_native(model: RecognitionModel, path: Path, state: TrainingState | None = None) -> None:
+def write_native(model: Model, path: Path, state: TrainingState | None = None) -> None:
     """Write a model, or with `state` a checkpoint. The same content gives the same bytes."""
     matrices = model.network.matrices
     groups: dict[str, Tensors] = {
         "weights": {name: matrix.values for name, matrix in matrices.items()},
         "scales": {name: matrix.scales for name, matrix in matrices.items() if matrix.scales is not None},
-        "language": model.language.to_arrays(),
-        "tesseract": {name: np.frombuffer(data, np.uint8) for name, data in model.tesseract.items()},
         "state": state.arrays if state else {},
     }
+    description: dict[str, Any] = {
+        "version": VERSION,
+        "kind": "segmentation",
+        "spec": stored_spec(model.network, path),
+        "history": model.history,
+        "state": state.values if state else None,
+    }
+    if isinstance(model, RecognitionModel):
+        groups["language"] = model.language.to_arrays()
+        groups["tesseract"] = {name: np.frombuffer(data, np.uint8) for name, data in model.tesseract.items()}
+        description |= {
+            "kind": "recognition",
+            "alphabet": model.alphabet.to_json(),
+            "preprocessing": asdict(model.preprocessing),
+        }
     # safetensors copies an array's memory as it lies, whatever its strides.
     tensors = {
         f"{group}/{name}": np.asarray(array, order="C")
         for group, arrays in groups.items()
         for name, array in arrays.items()
-    }
-    description = {
-        "version": VERSION,
-        "kind": _KIND,
-        "spec": stored_spec(model.network, path),
-        "alphabet": model.alphabet.to_json(),
-        "preprocessing": asdict(model.preprocessing),
-        "history": model.history,
-        "state": state.values if state else None,
     }
     description = json.loads(json.dumps(description))  # The checksum is of what a reader will see.
     metadata = {_METADATA_KEY: canonical_json(description | {"crc32": file_checksum(description, tensors)})}
@@ -78,12 +81,12 @@ def stored_spec(network: Network, path: Path) -> str:
     return spec
 
 
-def read_native(path: Path, layers: Iterable[type[Layer]] = ()) -> RecognitionModel:
+def read_native(path: Path, layers: Iterable[type[Layer]] = ()) -> Model:
     """Read a model, or the model in a checkpoint."""
     return _read(path, layers)[0]
 
 
-def read_checkpoint(path: Path, layers: Iterable[type[Layer]] = ()) -> tuple[RecognitionModel, TrainingState]:
+def read_checkpoint(path: Path, layers: Iterable[type[Layer]] = ()) -> tuple[Model, TrainingState]:
     model, state = _read(path, layers)
     if state is None:
         raise InputError("holds a model but no training state", "start a new run from it with --from", path)
@@ -94,14 +97,12 @@ def is_checkpoint(path: Path) -> bool:
     return path.suffix.lower() == NATIVE and _read_container(path)[0].get("state") is not None
 
 
-def _read(path: Path, layers: Iterable[type[Layer]]) -> tuple[RecognitionModel, TrainingState | None]:
+def _read(path: Path, layers: Iterable[type[Layer]]) -> tuple[Model, TrainingState | None]:
     description, tensors = _read_container(path)
     try:
         description, tensors = migrated(description, tensors)
         if _field(description, "crc32", int) != file_checksum(description, tensors):
             raise InputError("its content does not match its checksum")
-        if description.get("kind") != _KIND:
-            raise InputError("it is not a recognition model")
         model = _model(description, tensors, layers)
         if description.get("state") is None:
             return model, None
@@ -152,12 +153,9 @@ def _group(tensors: Tensors, group: str) -> Tensors:
     return {name.removeprefix(prefix): array for name, array in tensors.items() if name.startswith(prefix)}
 
 
-def _model(description: dict[str, Any], tensors: Tensors, layers: Iterable[type[Layer]]) -> RecognitionModel:
-    alphabet = Alphabet.from_json(_field(description, "alphabet", dict))
-    try:
-        preprocessing = Preprocessing(**_field(description, "preprocessing", dict))
-    except TypeError as error:
-        raise InputError("its preprocessing has the wrong settings") from error
+def _model(description: dict[str, Any], tensors: Tensors, layers: Iterable[type[Layer]]) -> Model:
+    if description.get("kind") not in ("recognition", "segmentation"):
+        raise InputError("it is neither a recognition nor a segmentation model")
     history = _field(description, "history", list)
     if not all(isinstance(record, dict) for record in history):
         raise InputError("its history is not a list of records")
@@ -165,8 +163,16 @@ def _model(description: dict[str, Any], tensors: Tensors, layers: Iterable[type[
     matrices = {
         name: _matrix(name, each, scales.get(name)) for name, each in _group(tensors, "weights").items()
     }
+    network = _network(_field(description, "spec", str), matrices, layers)
+    if description["kind"] == "segmentation":
+        return SegmentationModel(network, history)
+    alphabet = Alphabet.from_json(_field(description, "alphabet", dict))
+    try:
+        preprocessing = Preprocessing(**_field(description, "preprocessing", dict))
+    except TypeError as error:
+        raise InputError("its preprocessing has the wrong settings") from error
     return RecognitionModel(
-        _network(_field(description, "spec", str), matrices, layers),
+        network,
         alphabet,
         preprocessing,
         Language.from_arrays(_group(tensors, "language"), alphabet),

@@ -10,17 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from lstmnet.cluster import Cluster
-from lstmnet.formats.checksums import tensor_checksum
 from lstmnet.formats.files import check_exportable, read_model, write_model
-from lstmnet.models import RecognitionModel
 from lstmnet.network import Layer
 from lstmnet.network.losses import LossFunction
 from lstmnet.recognizer import FilePath, Recognizer
 from lstmnet.recognizer.inputs import Data, GroundTruth
 from lstmnet.threads import Threads
 from lstmnet.training import planning
-from lstmnet.training.callbacks import SaveCheckpoints, ShowProgress, StopOnSignals
 from lstmnet.training.checkpoint import Checkpoint, RunFiles
+from lstmnet.training.running import fingerprint, fit_with_checkpoints
 from lstmnet.training.settings import read_settings
 from lstmnet.training.tasks.recognition.cache import preparation_digest
 from lstmnet.training.tasks.recognition.corpus import LoadOptions
@@ -67,7 +65,7 @@ def train(
         contextlib.nullcontext() if cluster.rank else files.claimed(inputs, force, resume),
         Threads(cluster.threads(threads)) as pool,
     ):
-        identity = asdict(settings) | {"pretrained": _fingerprint(plan.pretrained), "loss": _name_of(loss)}
+        identity = asdict(settings) | {"pretrained": fingerprint(plan.pretrained), "loss": _name_of(loss)}
         checkpoint = None
         if cluster.broadcast(resume and files.checkpoint.exists()):
             checkpoint = Checkpoint(files.checkpoint, plan.layer_classes)
@@ -98,11 +96,7 @@ def train(
         _announce(trainer, split, sum(cluster.gather(pool.count)))
         if plan.is_fine_tuning and not checkpoint:
             trainer.require_improvement()
-        best = trainer.fit([StopOnSignals(), SaveCheckpoints(files, identity), ShowProgress()], started)
-        if trainer.stopped:
-            cluster.gather(None)  # No rank may end the job before rank 0 has saved.
-            _log.warning("Stopped. %s holds the best model so far; add --resume to go on.", files.checkpoint)
-            raise KeyboardInterrupt
+        best = fit_with_checkpoints(trainer, files, identity, started)
 
         model = replace(task.model(best), history=trainer.state.history)
         model = finished_model(model, task, plan, trainer.state.best_at, files.model)
@@ -110,13 +104,6 @@ def train(
             write_model(model, files.model)
     _log.info("Saved %s", files.model)
     return Recognizer(model)
-
-
-def _fingerprint(model: RecognitionModel | None) -> str | None:
-    if model is None:
-        return None
-    weights = {name: matrix.values for name, matrix in model.network.matrices.items()}
-    return f"checksum {tensor_checksum(weights):08x}"
 
 
 def _name_of(loss: LossFunction | None) -> str | None:
@@ -134,5 +121,3 @@ def _announce(trainer: Trainer, split: DataSplit, workers: int) -> None:
         and len(split.training) > _LINES_A_WORKER * workers * 50
     ):
         _log.info("%d threads would be faster with batch = %d in a --config recipe.", workers, 8 * workers)
-    if trainer.state.step:
-        _log.info("Resuming at %.0f%%.", 100 * trainer.state.progress)

@@ -75,6 +75,7 @@ class Checkpoint:
 
     def __init__(self, path: Path, layers: Iterable[type[Layer]] = ()) -> None:
         self.path = path
+        self.best: Any  # A model of the run's task.
         self.best, saved = read_checkpoint(path, layers)
         try:
             self._identity = dict(saved.values["identity"])

@@ -1,0 +1,34 @@
+"""What `train` does alike for every task."""
+
+import logging
+from typing import Any
+
+from lstmnet.formats.checksums import tensor_checksum
+from lstmnet.models import Model
+from lstmnet.network import Network
+from lstmnet.training.callbacks import SaveCheckpoints, ShowProgress, StopOnSignals
+from lstmnet.training.checkpoint import RunFiles
+from lstmnet.training.trainer import Trainer
+
+_log = logging.getLogger("lstmnet")
+
+
+def fit_with_checkpoints(
+    trainer: Trainer, files: RunFiles, identity: dict[str, Any], started: float
+) -> Network:
+    """The best network. After Ctrl-C or SIGTERM the run is saved, and KeyboardInterrupt is raised."""
+    if trainer.state.step:
+        _log.info("Resuming at %.0f%%.", 100 * trainer.state.progress)
+    best = trainer.fit([StopOnSignals(), SaveCheckpoints(files, identity), ShowProgress()], started)
+    if trainer.stopped:
+        trainer.cluster.gather(None)  # No rank may end the job before rank 0 has saved.
+        _log.warning("Stopped. %s holds the best model so far; add --resume to go on.", files.checkpoint)
+        raise KeyboardInterrupt
+    return best
+
+
+def fingerprint(model: Model | None) -> str | None:
+    if model is None:
+        return None
+    weights = {name: matrix.values for name, matrix in model.network.matrices.items()}
+    return f"checksum {tensor_checksum(weights):08x}"
