@@ -8,13 +8,13 @@ from itertools import groupby, islice
 from pathlib import Path
 
 from lstmnet import __version__
-from lstmnet.cli.destination import Destination
 from lstmnet.decoding import Reading
 from lstmnet.document import Origin, Page
 from lstmnet.errors import InputError
 from lstmnet.lines.line import Line
 from lstmnet.lines.page_lines import PageLine, strip_rotation
 from lstmnet.lines.preprocessing import Preprocessing
+from lstmnet.results.destination import Destination
 from lstmnet.storage import require_writable
 
 PAGE_FORMATS = ("alto", "page", "hocr")

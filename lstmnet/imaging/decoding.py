@@ -5,7 +5,7 @@ import functools
 import importlib
 import io
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image
@@ -65,13 +65,15 @@ _BAND_PIXELS = 1_000_000
 _PAPER_CONTRAST = 96  # If the opaque pixels differ by more, they hold paper as well as ink.
 
 
-def open_image(content: bytes) -> Image.Image:
+def open_image(content: bytes | IO[bytes]) -> Image.Image:
     """Read the header only."""
-    if content[:2] not in _PLUGINS:
-        cause = "is not an image in a known format" if content else "is empty"
+    file = io.BytesIO(content) if isinstance(content, bytes) else content
+    if (start := file.read(2)) not in _PLUGINS:
+        cause = "is not an image in a known format" if start else "is empty"
         raise InputError(cause, "save it as PNG, TIFF or JPEG")
     try:
-        return _image_class(_PLUGINS[content[:2]])(io.BytesIO(content))
+        file.seek(0)
+        return _image_class(_PLUGINS[start])(file)
     except Exception as error:
         raise _damaged(error) from error
 

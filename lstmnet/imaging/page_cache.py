@@ -32,10 +32,10 @@ class CachedPage(Generic[Value]):
             self._keep(value, line_index)
             return value
 
-    def hold(self) -> None:
-        """Load the value now, and keep it for the lines that have yet to ask."""
+    def hold(self, value: Value | None = None) -> None:
+        """Load the value now, unless it is given, and keep it for the lines that have yet to ask."""
         with self._lock:
-            self._keep(self.peek(), None)
+            self._keep(self.peek() if value is None else value, None)
 
     def skip(self, line_index: int) -> None:
         """That line will not ask."""

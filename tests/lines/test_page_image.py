@@ -11,7 +11,8 @@ from lstmnet.errors import InputError
 from lstmnet.imaging.decoding import decode, decode_page, open_image
 from lstmnet.imaging.page_cache import CachedPage
 from lstmnet.lines import page_image
-from lstmnet.lines.page_image import ImageFile, PageImage
+from lstmnet.lines.page_files import ImageFile
+from lstmnet.lines.page_image import PageImage
 from lstmnet.lines.preprocessing import Preprocessing
 from lstmnet.recognizer.inputs import GroundTruth
 from lstmnet.threads import Threads

@@ -13,7 +13,7 @@ from lstmnet.document import Header
 from lstmnet.errors import InputError
 from lstmnet.imaging.decoding import IMAGE_SUFFIXES
 from lstmnet.lines.folders import Folders, parent_of, split_suffix
-from lstmnet.lines.page_image import ImageFile
+from lstmnet.lines.page_files import MULTI_PAGE_SUFFIXES, PDF, open_pages
 
 _IMAGE_FOLDER = re.compile(r"(.*[-_ ])?(images?|imgs?|scans?|jpe?gs?|pngs?|tiff?s?|jp2s?)", re.IGNORECASE)
 _PAGE_FOLDER = re.compile(
@@ -35,16 +35,14 @@ def find_images(path: str, headers: list[Header], folders: Folders) -> tuple[lis
     """The header and the image of each page of the file. A header whose image is missing says what is."""
     first = headers[0]
     if len(headers) == 1:
-        return headers, [_find_image(path, first.image_name, folders)]
+        return headers, [_find_image(path, first, folders)]
     if (first.is_result and first.format == "hocr") or any(
         each.image_name != first.image_name for each in headers
     ):
-        return headers, [_find_image(path, each.image_name, folders, by_own_name=False) for each in headers]
+        return headers, [_find_image(path, each, folders, by_own_name=False) for each in headers]
 
-    # One name for all pages: it is a TIFF of them all, or the first of a numbered series.
-    image = _find_image(path, first.image_name, folders) or _find_image(
-        path, first.image_name, folders, _FIRST_NUMBERS
-    )
+    # One name for all pages: it is a TIFF or PDF of them all, or the first of a numbered series.
+    image = _find_image(path, first, folders) or _find_image(path, first, folders, _FIRST_NUMBERS)
     if image is None or holds_several_pages(image):
         if any(each.frame is None for each in headers):
             headers = [replace(each, frame=number) for number, each in enumerate(headers)]
@@ -57,10 +55,10 @@ def find_images(path: str, headers: list[Header], folders: Folders) -> tuple[lis
 
 
 def _find_image(
-    path: str, stated_path: str, folders: Folders, numbers: Sequence[str] = ("",), by_own_name: bool = True
+    path: str, header: Header, folders: Folders, numbers: Sequence[str] = ("",), by_own_name: bool = True
 ) -> str | None:
     """Try the path that the file states; then its name, its stem and the file's own, each with `numbers`."""
-    folder, own_name = os.path.split(path)
+    (folder, own_name), stated_path = os.path.split(path), header.image_name
     name = stated_path.replace("\\", "/").rpartition("/")[2]
     suffix = split_suffix(name)[1]
 
@@ -70,7 +68,9 @@ def _find_image(
         paths = dict.fromkeys(each.removeprefix("file://") for each in (stated_path, unquote(stated_path)))
         return next(filter(None, (folders.find(start, each) for each in paths for start in starts)), None)
 
-    if suffix in IMAGE_SUFFIXES and name != stated_path and (found := at_stated_path()):
+    # Other programs name a PDF though their lines lie on images made from it, so those come first.
+    is_exact = (suffix in IMAGE_SUFFIXES and name != stated_path) or (suffix == PDF and header.is_result)
+    if is_exact and (found := at_stated_path()):
         return found
     stems = [split_suffix(name)[0], split_suffix(unquote(name))[0], name]
     if by_own_name:
@@ -90,8 +90,8 @@ def _find_image(
         siblings = (each for each in _subfolders(parent_of(folder), folders) if "thumb" not in each.lower())
         if len(candidates := list(filter(None, map(image_in, siblings)))) == 1:
             return candidates[0]
-    pdfs = (folders.find(place, f"{stem}.pdf") for place in _places(folder, folders) for stem in stems)
-    return (at_stated_path() if suffix == ".pdf" else None) or next(filter(None, pdfs), None)
+    pdfs = (folders.find(place, stem + PDF) for place in _places(folder, folders) for stem in stems)
+    return (at_stated_path() if suffix == PDF else None) or next(filter(None, pdfs), None)
 
 
 def _places(folder: str, folders: Folders) -> Iterator[str]:
@@ -115,9 +115,7 @@ def _subfolders(folder: str, folders: Folders, pattern: re.Pattern[str] | None =
 def holds_several_pages(image: str) -> bool:
     """True also for a file that cannot be opened, as all its pages share its problem."""
     try:
-        return (
-            len(ImageFile(image).frames) > 1 if image.lower().endswith((".tif", ".tiff", ".pdf")) else False
-        )
+        return image.lower().endswith(MULTI_PAGE_SUFFIXES) and len(open_pages(image).frames) > 1
     except InputError:
         return True
 

@@ -9,7 +9,8 @@ from lstmnet.errors import InputError
 from lstmnet.imaging.page_cache import CachedPage
 from lstmnet.lines.folders import Folders
 from lstmnet.lines.line import Line
-from lstmnet.lines.page_image import ImageFile, PageImage
+from lstmnet.lines.page_files import open_pages
+from lstmnet.lines.page_image import PageImage
 from lstmnet.lines.page_lines import OnPage, page_lines
 from lstmnet.lines.sources.page_images import find_images
 
@@ -39,10 +40,10 @@ class PageFile:
         except InputError as problem:
             yield Line(self.path, problem=str(problem))
             return
-        tiff = pages[0].image if len(pages) > 1 and pages[0].image == pages[-1].image else None
-        shared = CachedPage(partial(ImageFile, tiff), len(pages)) if tiff else None
+        book = pages[0].image if len(pages) > 1 and pages[0].image == pages[-1].image else None
+        shared = CachedPage(partial(open_pages, book), len(pages)) if book else None
         for page in pages:
-            image = PageImage(page, file=shared if page.image == tiff else None)
+            image = PageImage(page, file=shared if page.image == book else None)
             lines = page_lines(image, transcribed)
             yield from lines
             if not lines:

@@ -175,10 +175,11 @@ def test_another_books_image_is_not_taken_for_a_missing_one(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["p.pdf", "../docs/p.pdf", ""])
-def test_a_pdf_is_refused_as_one_until_its_page_is_saved_as_an_image(name, tmp_path):
+def test_a_pdf_serves_as_the_image_unless_its_page_is_saved_as_one(name, tmp_path):
     write(tmp_path / "a" / (name or "p.pdf"), "%PDF-1.4")
     path = write(tmp_path / "a/p.xml", page_xml(image=name))
-    assert "is a PDF" in texts(path)[0]
+    with pytest.raises(InputError, match=r"p\.pdf is a damaged PDF"):
+        data(path)[0].image()
     save(tmp_path / "a/p.png", page_pixels())
     assert_whole_page(data(path))
 

@@ -57,8 +57,8 @@ class Destination:
         if below is None or ".." in below.parts:
             below = Path(path.name)
         stem, extension = split_suffix(below.name)
-        _, mark, number = extension.partition("#")  # The page of a TIFF.
-        return self.path / below.parent / f"{stem}{mark and '_'}{number}{suffix}"
+        _, mark, number = extension.partition("#")  # A page of a TIFF or a PDF.
+        return self.path / below.parent / f"{stem}{mark and f'_{number:0>4}'}{suffix}"
 
     def claim(self, path: Path) -> Path:
         """`path`, with a number if this run has written there already."""

@@ -1,0 +1,175 @@
+"""The pages of a PDF as pixels. They cover what a viewer shows: the crop box, turned upright."""
+
+import contextlib
+import math
+import threading
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from lstmnet.errors import InputError
+from lstmnet.imaging.decoding import MAX_PAGE_PIXELS, decode_page, open_image
+
+POINTS_PER_INCH = 72
+_DRAWN_DPI = 300  # For a page that is more than one image,
+_DRAWN_SIDE = 5000  # unless its longer side would get more pixels than this.
+_SCAN_SHARE = 0.25  # An image that covers so much of the page is a scan, or a layer of one.
+_SUBPIXELS, _INSET = 100, 0.05
+_LOADS_PER_OPENING = 8  # PDFium keeps every stream that it has read, until the document is closed.
+_RGB_SPACES = (raw.FPDF_COLORSPACE_DEVICERGB, raw.FPDF_COLORSPACE_CALRGB, raw.FPDF_COLORSPACE_ICCBASED)
+
+# PDFium is not thread-safe, even across documents. Garbage collection may close a file while this is held.
+_pdfium_lock = threading.RLock()
+
+
+class _PlacedImage(NamedTuple):
+    image: pdfium.PdfImage
+    matrix: pdfium.PdfMatrix  # From the unit square to the page.
+
+    @property
+    def pixels_per_point(self) -> float:
+        (width, height), (a, b, c, d, _, _) = self.image.get_px_size(), self.matrix.get()
+        return max(width / math.hypot(a, b), height / math.hypot(c, d))
+
+    @property
+    def area(self) -> float:
+        return abs(self.matrix.a * self.matrix.d - self.matrix.b * self.matrix.c)
+
+
+class PdfFile:
+    """An open PDF, from its path or its bytes. Any number of threads may use it."""
+
+    def __init__(self, source: str | bytes) -> None:
+        self._source = Path(source).absolute() if isinstance(source, str) else source
+        self._loads = 0
+        self._opened: list[pdfium.PdfDocument] = []  # One, or none.
+        weakref.finalize(self, _close, self._opened)  # pypdfium2's own finalizer would take no lock.
+        with _pdfium_lock:
+            self.frames = range(len(self._open()))
+
+    def size(self, frame: int) -> tuple[tuple[int, int], float]:
+        """Width and height in pixels, and their number to an inch."""
+        with self._page(frame) as page:
+            size = _size(page, *_contents(page))
+            return size, size[0] / page.get_width() * POINTS_PER_INCH
+
+    def pixels(self, frame: int, colour: bool) -> np.ndarray:
+        """(height, width), or with `colour` perhaps (height, width, 3). A scan keeps its own pixels."""
+        with self._page(frame) as page:
+            images, is_drawn = _contents(page)
+            size = _size(page, images, is_drawn)
+            if is_drawn or len(images) != 1 or not _is_whole_jpeg(page, images[0], size):
+                return _rendered(page, images, size, colour)
+            jpeg, turns = bytes(images[0].image.get_data(decode_simple=True)), page.get_rotation() // 90
+        # Pillow needs no lock, and decodes the luma alone in a fifth of the time.
+        return np.rot90(decode_page(open_image(jpeg), colour=colour, upright=False), -turns)
+
+    def has_text(self, frame: int) -> bool:
+        """Whether there is any, visible or not."""
+        with self._page(frame) as page, contextlib.closing(page.get_textpage()) as text:
+            return bool(text.get_text_bounded(errors="replace").strip())
+
+    @contextlib.contextmanager
+    def _page(self, frame: int) -> Iterator[pdfium.PdfPage]:
+        with _pdfium_lock:
+            self._loads += 1
+            if self._loads % _LOADS_PER_OPENING == 0:
+                _close(self._opened)
+            try:
+                with contextlib.closing(self._open()[frame]) as page:
+                    yield page
+            except pdfium.PdfiumError as error:
+                raise InputError("has a damaged page", "scan that page again, or repair the PDF") from error
+
+    def _open(self) -> pdfium.PdfDocument:
+        try:
+            if not self._opened:
+                self._opened.append(pdfium.PdfDocument(self._source))
+        except (pdfium.PdfiumError, OSError) as error:
+            if getattr(error, "err_code", None) in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+                raise InputError("is an encrypted PDF", "save a copy without its password") from error
+            raise InputError("is a damaged PDF, or has no pages", "export or download it again") from error
+        return self._opened[0]
+
+
+def _close(documents: list[pdfium.PdfDocument]) -> None:
+    with _pdfium_lock:
+        while documents:
+            documents.pop().close()
+
+
+def _contents(page: pdfium.PdfPage) -> tuple[list[_PlacedImage], bool]:
+    """The page's images, and whether anything else is drawn on it."""
+    images, is_drawn = [], False
+    matrices = [pdfium.PdfMatrix()]  # To the page, from each of the forms that hold the current object.
+    for each in page.get_objects():
+        if each.type in (raw.FPDF_PAGEOBJ_FORM, raw.FPDF_PAGEOBJ_IMAGE):
+            matrices[each.level + 1 :] = [each.get_matrix().multiply(matrices[each.level])]
+            if each.type == raw.FPDF_PAGEOBJ_IMAGE:
+                images.append(_PlacedImage(each, matrices[-1]))
+        elif not is_drawn:
+            is_drawn = raw.FPDFTextObj_GetTextRenderMode(each) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
+    return [each for each in images if each.area > 0], is_drawn
+
+
+def _size(page: pdfium.PdfPage, images: list[_PlacedImage], is_drawn: bool) -> tuple[int, int]:
+    width, height = page.get_size()
+    if not width * height > 0:
+        raise InputError("has a page of no size", "correct its crop box")
+    scales = [each.pixels_per_point for each in images if each.area >= _SCAN_SHARE * width * height]
+    if is_drawn or len(images) != 1 or not scales:
+        scales.append(min(_DRAWN_DPI / POINTS_PER_INCH, _DRAWN_SIDE / max(width, height)))
+    scale = min(max(scales), math.sqrt(MAX_PAGE_PIXELS / (width * height)))
+    return max(round(width * scale), 1), max(round(height * scale), 1)
+
+
+def _is_whole_jpeg(page: pdfium.PdfPage, placed: _PlacedImage, size: tuple[int, int]) -> bool:
+    """Whether a colour JPEG fills the page. A grey one may be stored inverted, which only rendering shows."""
+    image, (left, bottom, right, top) = placed.image, page.get_bbox()
+    filling = (right - left, 0, 0, top - bottom, left, bottom)
+    if (
+        image.get_filters(skip_simple=True) != ["DCTDecode"]
+        or image.get_px_size() != (size[::-1] if page.get_rotation() % 180 else size)
+        or not np.allclose(placed.matrix.get(), filling, rtol=0, atol=1 / placed.pixels_per_point)
+    ):
+        return False
+    metadata = image.get_metadata()
+    return metadata.bits_per_pixel == 24 and metadata.colorspace in _RGB_SPACES
+
+
+def _rendered(
+    page: pdfium.PdfPage, images: list[_PlacedImage], size: tuple[int, int], colour: bool
+) -> np.ndarray:
+    """An image that is drawn at its own resolution comes out pixel for pixel."""
+    layout = raw.FPDFBitmap_BGR if colour else raw.FPDFBitmap_Gray
+    with contextlib.closing(pdfium.PdfBitmap.new_native(*size, layout)) as bitmap:
+        pixels = bitmap.to_numpy()
+        pixels.fill(255)
+        raw.FPDF_RenderPageBitmapWithMatrix(
+            bitmap, page, _to_pixels(page, images, size), raw.FS_RECTF(0, 0, *size), 0
+        )
+        if pixels.min() == 255:  # PDFium leaves out an image that it cannot decode. Asking for it raises.
+            for each in images:
+                each.image.get_bitmap().close()
+        channels = pixels.reshape(size[1], size[0], -1)
+        is_grey = not colour or (channels[..., 1:] == channels[..., :1]).all()
+        return (channels[..., 0] if is_grey else channels[..., ::-1]).copy()
+
+
+def _to_pixels(page: pdfium.PdfPage, images: list[_PlacedImage], size: tuple[int, int]) -> raw.FS_MATRIX:
+    """From points to pixels. PDFium rounds an image's edges outward, so a scan's are put just inside."""
+    scale, offset = np.divide(size, page.get_size()), np.zeros(2)
+    if len(images) == 1:
+        fine = pdfium.PdfPosConv(page, (0, 0, size[0] * _SUBPIXELS, size[1] * _SUBPIXELS, 0))
+        corners = [fine.to_bitmap(*images[0].matrix.on_point(at, at)) for at in (0, 1)]
+        low, high = np.sort(corners, axis=0) / _SUBPIXELS
+        extent = np.rint(high - low)
+        if (2 * extent > size).all():
+            stretch = (extent - 2 * _INSET) / (high - low)
+            scale, offset = scale * stretch, np.rint(low) + _INSET - low * stretch
+    return raw.FS_MATRIX(scale[0], 0, 0, scale[1], *offset)

@@ -1,0 +1,1 @@
+"""Where the results of a command go, and in which format."""
