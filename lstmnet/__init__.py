@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from lstmnet.decoding import Reading
     from lstmnet.evaluation import Evaluation, evaluate
     from lstmnet.formats.names import installed_models
+    from lstmnet.ground_truth.auditing import audit
+    from lstmnet.ground_truth.codes import synthesize_codes
+    from lstmnet.ground_truth.cutting import cut
     from lstmnet.lines.synthesis import synthesize
     from lstmnet.recognizer import Recognizer, load
     from lstmnet.training import train
@@ -19,10 +22,13 @@ __all__ = [
     "InputError",
     "Reading",
     "Recognizer",
+    "audit",
+    "cut",
     "evaluate",
     "installed_models",
     "load",
     "synthesize",
+    "synthesize_codes",
     "train",
 ]
 
@@ -32,6 +38,9 @@ _MODULES = {
     "evaluate": "evaluation",
     "Reading": "decoding",
     "Recognizer": "recognizer",
+    "audit": "ground_truth.auditing",
+    "cut": "ground_truth.cutting",
+    "synthesize_codes": "ground_truth.codes",
     "installed_models": "formats.names",
     "load": "recognizer",
     "synthesize": "lines.synthesis",

@@ -34,6 +34,12 @@ def claim(
         yield
 
 
+def require_folder(path: Path) -> None:
+    """It need not exist yet."""
+    if os.path.lexists(path) and not path.is_dir():
+        raise InputError("is not a folder", "give -o the name of a folder", path)
+
+
 def require_replaceable(
     path: Path,
     inputs: Iterable[Path | None] = (),

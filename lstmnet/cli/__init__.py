@@ -3,12 +3,14 @@
 import click
 
 from lstmnet import __version__
-from lstmnet.cli import check, convert, eval, info, models, recognize, synth, train
+from lstmnet.cli import audit, check, convert, cut, eval, info, models, recognize, synth, train
 from lstmnet.cli.process import run_process
 
 
 @click.group(
-    commands=[module.command for module in (train, recognize, eval, convert, check, info, models, synth)],
+    commands=[
+        module.command for module in (train, recognize, eval, convert, check, info, models, synth, audit, cut)
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

@@ -14,9 +14,9 @@ from lstmnet.cli.options import (
     decoding_options,
     model_argument,
     paths_argument,
+    require_html,
     threads_option,
 )
-from lstmnet.errors import InputError
 from lstmnet.threads import Threads
 
 if TYPE_CHECKING:
@@ -50,8 +50,7 @@ def command(
     from lstmnet.evaluation import score
     from lstmnet.recognizer import load
 
-    if report and report.suffix.lower() not in (".html", ".htm"):
-        raise InputError("the report is a web page", "end its name in .html", report)
+    require_html(report)
     cluster = join_same_command()
     recognizer, options = load(model, *others), DecodingOptions(**decoding)
     inputs = [model, *others, *data, decoding["words"]]

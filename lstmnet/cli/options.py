@@ -41,6 +41,11 @@ PATH, OUTPUT_FILE = _Path(), _Path(_refuse_folder)
 OUTPUT_PLACE = _Path(lambda name: Path(name).mkdir(parents=True, exist_ok=True))
 
 
+def require_html(report: Path | None) -> None:
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError("the report is a web page", "end its name in .html", report)
+
+
 def paths_argument(name: str) -> Callable[[Command], Command]:
     """Windows' shells leave wildcards to us. click would expand those in `--freeze conv*` too."""
 

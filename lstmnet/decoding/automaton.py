@@ -21,6 +21,7 @@ MAX_LENGTH = 2000
 MAX_STATES = 1000
 MAX_NODES = 20_000
 MAX_STEPS = 500_000
+MAX_NAMED = 100_000
 
 _UNSUPPORTED = {
     "GROUPREF": "a back-reference",
@@ -43,6 +44,30 @@ class Automaton(NamedTuple):
 
 def build_automaton(pattern: str | re.Pattern[str], characters: Iterable[str]) -> Automaton:
     """The automaton of `pattern`, in NFC, over `characters`, none of which may be a line feed."""
+    parsed = _parse(pattern)
+    try:
+        return _Builder("".join(sorted(characters))).build(parsed)
+    except (RecursionError, OverflowError) as error:
+        raise _too_complex() from error
+
+
+def named_characters(pattern: str | re.Pattern[str]) -> set[str]:
+    """Those that `pattern` spells out, singly or in a range."""
+    ranges, waiting = set(), [_parse(pattern)]
+    while waiting:
+        match item := waiting.pop():
+            case (operator, code) if operator is _parser.LITERAL:
+                ranges.add((code, code))
+            case (operator, (first, last)) if operator is _parser.RANGE:
+                ranges.add((first, last))
+            case tuple() | list() | _parser.SubPattern():
+                waiting += list(item)
+    if sum(last + 1 - first for first, last in ranges) > MAX_NAMED:
+        raise InputError(f"names over {MAX_NAMED:,} characters", "use narrower ranges")
+    return {chr(code) for first, last in ranges for code in range(first, last + 1)}
+
+
+def _parse(pattern: str | re.Pattern[str]) -> Any:
     text, flags = (pattern.pattern, pattern.flags) if isinstance(pattern, re.Pattern) else (pattern, 0)
     if not isinstance(text, str):
         raise InputError(
@@ -51,15 +76,9 @@ def build_automaton(pattern: str | re.Pattern[str], characters: Iterable[str]) -
     if len(text) > MAX_LENGTH:
         raise _too_complex()
     try:
-        parsed = _parse(unicodedata.normalize("NFC", text), flags)
-        return _Builder("".join(sorted(characters))).build(parsed)
+        return _parser.parse(unicodedata.normalize("NFC", text), flags)
     except (RecursionError, OverflowError) as error:
         raise _too_complex() from error
-
-
-def _parse(text: str, flags: int) -> Any:
-    try:
-        return _parser.parse(text, flags)
     except (re.error, ValueError) as error:  # The latter is for flags that contradict each other.
         raise InputError(str(error), "write a Python regular expression") from error
 

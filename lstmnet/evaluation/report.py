@@ -14,7 +14,7 @@ from PIL import Image
 
 from lstmnet.errors import InputError
 from lstmnet.evaluation.curves import training_curves
-from lstmnet.evaluation.scores import Comparison, Evaluation, differences, visible
+from lstmnet.evaluation.scores import Comparison, Evaluation, differences, grapheme_clusters, visible
 from lstmnet.lines.preprocessing import Preprocessing
 from lstmnet.models import RecognitionModel
 from lstmnet.storage import require_writable, write_atomically
@@ -39,15 +39,9 @@ def write_report(evaluation: Evaluation, model: RecognitionModel, path: Path, ti
     confidently_wrong = [line for line in wrong if line.text and line.confidence >= _SUSPECT_CONFIDENCE]
     worst = nlargest(_LINES_SHOWN, wrong, key=lambda line: line.errors)
     suspects = nlargest(_LINES_SHOWN, confidently_wrong, key=lambda line: line.confidence)
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("lstmnet.evaluation", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"visible": visible, "percent": "{:.2%}".format, "count": "{:,}".format}
-    page = environment.get_template("report.html.jinja").render(
+    write_page(
+        "evaluation/report.html.jinja",
+        path,
         title=title,
         evaluation=evaluation,
         direction="rtl" if model.alphabet.right_to_left else "ltr",
@@ -60,8 +54,22 @@ def write_report(evaluation: Evaluation, model: RecognitionModel, path: Path, ti
         rows_shown=_ROWS_SHOWN,
         curves=training_curves(model.history),
     )
+
+
+def write_page(template: str, path: Path, **values: Any) -> None:
+    """`template` is a path within the package."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("lstmnet", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"visible": visible, "percent": "{:.2%}".format, "count": "{:,}".format}
     require_writable(path)
-    write_atomically(path, page.encode(errors="backslashreplace"))
+    write_atomically(
+        path, environment.get_template(template).render(values).encode(errors="backslashreplace")
+    )
 
 
 def _recall_rows(evaluation: Evaluation, model: RecognitionModel) -> list[dict[str, Any]]:
@@ -81,19 +89,8 @@ def _recall_rows(evaluation: Evaluation, model: RecognitionModel) -> list[dict[s
 
 
 def _shown(comparison: Comparison, model: RecognitionModel) -> _ShownLine:
-    runs = list(differences(_grapheme_clusters(comparison.truth), _grapheme_clusters(comparison.text)))
+    runs = list(differences(grapheme_clusters(comparison.truth), grapheme_clusters(comparison.text)))
     return _ShownLine(comparison, _image_url(comparison, model.preprocessing), runs)
-
-
-def _grapheme_clusters(text: str) -> list[str]:
-    """Characters with their combining marks, which cannot be highlighted apart from them."""
-    clusters: list[str] = []
-    for character in text:
-        if clusters and unicodedata.category(character).startswith("M"):
-            clusters[-1] += character
-        else:
-            clusters.append(character)
-    return clusters
 
 
 def _image_url(comparison: Comparison, preprocessing: Preprocessing) -> str | None:
@@ -102,9 +99,13 @@ def _image_url(comparison: Comparison, preprocessing: Preprocessing) -> str | No
     try:
         [pixels] = comparison.line.images_for([replace(preprocessing, channels=3)])  # In colour.
         rotation = preprocessing.rotation_for(len(pixels), pixels.shape[1], comparison.line.outlined)
-        image = Image.fromarray(pixels).rotate(rotation, expand=True)
     except InputError:
         return None
+    return data_url(Image.fromarray(pixels).rotate(rotation, expand=True))
+
+
+def data_url(image: Image.Image) -> str:
+    """A line's image, at the size at which a report shows it."""
     image.thumbnail(_MAX_IMAGE_SIZE)
     encoded = io.BytesIO()
     image.save(encoded, "JPEG", quality=80)

@@ -139,6 +139,17 @@ def differences(truth: Sequence[str], text: Sequence[str]) -> Iterator[tuple[boo
         )
 
 
+def grapheme_clusters(text: str) -> list[str]:
+    """Characters with their combining marks, which cannot be highlighted apart from them."""
+    clusters: list[str] = []
+    for character in text:
+        if clusters and unicodedata.category(character).startswith("M"):
+            clusters[-1] += character
+        else:
+            clusters.append(character)
+    return clusters
+
+
 def _confusions(truth: str, text: str) -> Iterator[tuple[str, str]]:
     for agree, expected, read in differences(truth, text):
         if agree:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,10 @@ def page_lines(page_image: PageImage, transcribed: bool) -> list[PageLine]:
     """In reading order. With `transcribed`, a line without a person's text has a problem."""
     columns = unmarked_columns(page_image.page.lines)
     lines = [PageLine(page_image, each, transcribed, each.index in columns) for each in page_image.page.lines]
+    uses = Counter(line.source for line in lines)
+    for line in lines:
+        if uses[line.source] > 1:  # Files do repeat identifiers.
+            line.source += f"~{line.text_line.index + 1}"
     page_image.expect(sum(not line.problem for line in lines))
     return lines
 

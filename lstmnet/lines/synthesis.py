@@ -60,19 +60,48 @@ def synthesize(
 
     With `fonts_per_line`, a line gets only so many of the fonts, drawn from those that have its glyphs.
     """
+    text = Path(text)
+    prefix = text.stem.lstrip(".")  # Hidden files would not be read back.
+    return synthesize_lines(
+        _read_lines(text),
+        str(text),
+        prefix,
+        Path(folder),
+        fonts,
+        threads,
+        style=style,
+        fonts_per_line=fonts_per_line,
+        seed=seed,
+    )
+
+
+def require_seed(seed: int) -> None:
+    if seed < 0:
+        raise InputError(f"the seed cannot be {seed}", "use 0 or more")
+
+
+def synthesize_lines(
+    lines: dict[int, str],
+    source: str,
+    prefix: str,
+    folder: Path,
+    fonts: Sequence[str | os.PathLike[str]],
+    threads: int | None,
+    *,
+    style: str = "clean",
+    fonts_per_line: int | None = None,
+    seed: int = 0,
+) -> Synthesis:
+    """`lines` go by their numbers in `source`. The names of the files begin with `prefix`."""
     if style not in STYLES:
         raise InputError(f"there is no style {style!r}", f"use one of {', '.join(STYLES)}")
     if fonts_per_line is not None and fonts_per_line < 1:
         raise InputError(f"fonts_per_line cannot be {fonts_per_line}", "use 1 or more")
-    if seed < 0:
-        raise InputError(f"the seed cannot be {seed}", "use 0 or more")
-    text, folder = Path(text), Path(folder)
-    lines = _read_lines(text)
+    require_seed(seed)
     fonts_by_name = _by_name([Font(path) for path in _font_files(fonts)] or [Font()])
     names, loaded = list(fonts_by_name), list(fonts_by_name.values())
     right_to_left = mostly_right_to_left(lines.values())
     digits = max(4, len(str(max(lines))))
-    prefix = text.stem.lstrip(".")  # Hidden files would not be read back.
     jobs = {
         f"{prefix}_{number:0{digits}}_{names[index]}": (number, index)
         for number, line in lines.items()
@@ -89,13 +118,12 @@ def synthesize(
             image = _draw(line, loaded[index], direction, style, (seed, number, index + 1))
             image.save(png, "PNG", compress_level=1)
         except InputError as error:
-            return error.at(f"{text}:{number}")
+            return error.at(f"{source}:{number}")
         write_atomically(folder / f"{stem}.png", png.getvalue())
         write_atomically(folder / f"{stem}{TRANSCRIPTION}", f"{line}\n".encode())
         return None
 
-    if os.path.lexists(folder) and not folder.is_dir():
-        raise InputError("is not a folder", "give -o the name of a folder", folder)
+    outputs.require_folder(folder)
     with outputs.claim(folder / f"{prefix}_*.png"), Threads(threads) as pool:  # One lock for all the names.
         _refuse_to_overwrite(folder, list(jobs))
         outcomes = tqdm(pool.stream(render, jobs), total=len(jobs), unit=" lines", leave=False, disable=None)

@@ -191,9 +191,9 @@ def reported(results: Iterable[tuple[Line, Reading]]) -> Iterator[tuple[Line, Re
 
 
 def _ensemble(models: Sequence[RecognitionModel], options: DecodingOptions) -> Ensemble:
-    return Ensemble([_decoder(model, options) for model in models])
+    return Ensemble([decoder_for(model, options) for model in models])
 
 
-def _decoder(model: RecognitionModel, options: DecodingOptions) -> Decoder:
+def decoder_for(model: RecognitionModel, options: DecodingOptions) -> Decoder:
     one_step_a_character = model.network.loss in (Loss.SOFTMAX, Loss.LOGISTIC)
     return Decoder(model.alphabet, model.language, options, ctc=not one_step_a_character)
