@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from lstmnet.ground_truth.cutting import cut
     from lstmnet.lines.synthesis import synthesize
     from lstmnet.recognizer import Recognizer, load
+    from lstmnet.results.api import recognize, segment
+    from lstmnet.segmentation import load_finder
     from lstmnet.training import train
 
 __version__ = "0.2.0"
@@ -27,6 +29,9 @@ __all__ = [
     "evaluate",
     "installed_models",
     "load",
+    "load_finder",
+    "recognize",
+    "segment",
     "synthesize",
     "synthesize_codes",
     "train",
@@ -43,6 +48,9 @@ _MODULES = {
     "synthesize_codes": "ground_truth.codes",
     "installed_models": "formats.names",
     "load": "recognizer",
+    "load_finder": "segmentation",
+    "recognize": "results.api",
+    "segment": "results.api",
     "synthesize": "lines.synthesis",
     "train": "training",
 }

@@ -1,6 +1,8 @@
 """The one error that users are meant to see."""
 
 import re
+from collections.abc import Sequence
+from typing import Self
 
 _CONTROLS = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -23,6 +25,15 @@ class InputError(ValueError):
     def __str__(self) -> str:
         return printable(f"{self.source and self.source + ': '}{self.cause}{self.fix and '; ' + self.fix}")
 
-    def at(self, source: object) -> "InputError":
+    def at(self, source: object) -> Self:
         """The same error in `source`. An earlier source becomes the place within it."""
-        return InputError(f"{self.source}: {self.cause}" if self.source else self.cause, self.fix, source)
+        return type(self)(f"{self.source}: {self.cause}" if self.source else self.cause, self.fix, source)
+
+
+class NotALineError(InputError):
+    """An image was to be one line of text, but is a page."""
+
+
+def require_among(name: str, value: object, allowed: Sequence[str]) -> None:
+    if value not in allowed:
+        raise InputError(f"{name} cannot be {value!r:.40}", f"use {', '.join(allowed[:-1])} or {allowed[-1]}")

@@ -67,6 +67,10 @@ threads_option = click.option(
     "--threads", type=click.IntRange(1, 1024), metavar="N", help="Threads to use.  [default: one a core]"
 )
 
+finder_option = click.option(
+    "--finder", type=PATH, metavar="MODEL", help="Find lines with this model instead of the shipped one."
+)
+
 _DECODING_OPTIONS = (
     click.option("--greedy", is_flag=True, help="Use no language model or dictionary."),
     click.option("--allow", metavar="CHARS", help="Read only these characters."),

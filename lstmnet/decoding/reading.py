@@ -46,7 +46,7 @@ class Reading:
     `characters` may be a function, which is called when they are first needed.
     """
 
-    __slots__ = ("_characters", "confidence", "error", "source", "text")
+    __slots__ = ("_characters", "alternatives", "confidence", "error", "source", "text")
 
     def __init__(
         self,
@@ -60,6 +60,7 @@ class Reading:
         self.text = text
         self.confidence = confidence
         self.error = error
+        self.alternatives: Sequence[Reading] = ()  # The next likeliest, if they were asked for.
         self._characters = characters
 
     @property
@@ -75,21 +76,17 @@ class Reading:
         return [_word(list(run)) for is_space, run in runs if not is_space]
 
     def to_json(self) -> dict[str, Any]:
-        characters = [
-            {
-                "text": each.text,
-                "confidence": round(each.confidence, 4),
-                "left": each.left,
-                "right": each.right,
-            }
-            for each in self.characters
-        ]
-        fields = {
+        fields: dict[str, Any] = {
             "source": self.source,
             "text": self.text,
             "confidence": round(self.confidence, 4),
-            "characters": characters,
+            "characters": list(map(_as_json, self.characters)),
+            "words": list(map(_as_json, self.words)),
         }
+        if self.alternatives:
+            fields["alternatives"] = [
+                {"text": each.text, "confidence": round(each.confidence, 4)} for each in self.alternatives
+            ]
         return fields if self.error is None else fields | {"error": self.error}
 
     def __eq__(self, other: object) -> bool:
@@ -98,6 +95,15 @@ class Reading:
     def __repr__(self) -> str:
         outcome = f"error={self.error!r}" if self.error else f"confidence={self.confidence:.3f}"
         return f"Reading({self.source!r}, {self.text!r}, {outcome})"
+
+
+def _as_json(part: Character) -> dict[str, Any]:
+    return {
+        "text": part.text,
+        "confidence": round(part.confidence, 4),
+        "left": part.left,
+        "right": part.right,
+    }
 
 
 def _word(characters: Sequence[Character]) -> Word:

@@ -99,6 +99,13 @@ class Page:
     file: str = ""  # The path of the file that the page was read from.
     header: Header | None = None  # What that file states about the page.
     scale: tuple[float, float] = (1.0, 1.0)  # Coordinates here for each unit of that file, in x and y.
+    error: str | None = None  # Why a page that was to be recognized could not be read.
+
+    @property
+    def text(self) -> str:
+        """A row for each line that has text, and an empty one between regions."""
+        rows = ("\n".join(line.text for line in region.lines if line.text) for region in self.regions)
+        return "\n\n".join(filter(None, rows))
 
     @property
     def lines(self) -> Iterator[TextLine]:

@@ -16,6 +16,7 @@ from lstmnet.imaging.tones import to_uint8
 
 MAX_LINE_PIXELS = 50_000_000
 MAX_PAGE_PIXELS = 150_000_000
+_PAGE_SIDE, _PAGE_ASPECT = 600, 3
 
 # Best first, for a line or page that is there in several formats.
 IMAGE_SUFFIXES = (
@@ -109,10 +110,16 @@ def decode(
         return _to_array(image)
 
 
+def has_page_size(size: tuple[int, int]) -> bool:
+    """Whether an image is too large, in both directions, to be taken for a line without a look."""
+    short, long = sorted(size)
+    return short >= _PAGE_SIDE and (long <= _PAGE_ASPECT * short or long * short > MAX_LINE_PIXELS)
+
+
 def decode_plain_png(content: bytes) -> np.ndarray | None:
-    """What `decode` gives for a plain grey PNG, but sooner. None for any file that it must judge itself."""
+    """What `decode` gives for a line in a plain grey PNG, but sooner. None for any other file."""
     png = as_plain_png(content)
-    if png is None or not 0 < png.size[0] * png.size[1] <= MAX_LINE_PIXELS:
+    if png is None or not 0 < png.size[0] * png.size[1] <= MAX_LINE_PIXELS or has_page_size(png.size):
         return None
     pixels, image = _shared_memory(png.size)
     try:

@@ -1,5 +1,6 @@
 """The pages of a PDF as pixels. They cover what a viewer shows: the crop box, turned upright."""
 
+import atexit
 import contextlib
 import math
 import threading
@@ -25,6 +26,8 @@ _RGB_SPACES = (raw.FPDF_COLORSPACE_DEVICERGB, raw.FPDF_COLORSPACE_CALRGB, raw.FP
 
 # PDFium is not thread-safe, even across documents. Garbage collection may close a file while this is held.
 _pdfium_lock = threading.RLock()
+# Each open `PdfFile`'s document, by its id. Left to itself, pypdfium2 would close them without the lock.
+_documents: dict[int, pdfium.PdfDocument] = {}
 
 
 class _PlacedImage(NamedTuple):
@@ -47,8 +50,7 @@ class PdfFile:
     def __init__(self, source: str | bytes) -> None:
         self._source = Path(source).absolute() if isinstance(source, str) else source
         self._loads = 0
-        self._opened: list[pdfium.PdfDocument] = []  # One, or none.
-        weakref.finalize(self, _close, self._opened)  # pypdfium2's own finalizer would take no lock.
+        weakref.finalize(self, _close, id(self))
         with _pdfium_lock:
             self.frames = range(len(self._open()))
 
@@ -79,7 +81,7 @@ class PdfFile:
         with _pdfium_lock:
             self._loads += 1
             if self._loads % _LOADS_PER_OPENING == 0:
-                _close(self._opened)
+                _close(id(self))
             try:
                 with contextlib.closing(self._open()[frame]) as page:
                     yield page
@@ -88,19 +90,26 @@ class PdfFile:
 
     def _open(self) -> pdfium.PdfDocument:
         try:
-            if not self._opened:
-                self._opened.append(pdfium.PdfDocument(self._source))
+            if id(self) not in _documents:
+                _documents[id(self)] = pdfium.PdfDocument(self._source)
         except (pdfium.PdfiumError, OSError) as error:
             if getattr(error, "err_code", None) in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
                 raise InputError("is an encrypted PDF", "save a copy without its password") from error
             raise InputError("is a damaged PDF, or has no pages", "export or download it again") from error
-        return self._opened[0]
+        return _documents[id(self)]
 
 
-def _close(documents: list[pdfium.PdfDocument]) -> None:
+def _close(key: int) -> None:
     with _pdfium_lock:
-        while documents:
-            documents.pop().close()
+        if (document := _documents.pop(key, None)) is not None:
+            document.close()
+
+
+@atexit.register
+def _close_all() -> None:
+    """Before pypdfium2 shuts down, which complains of open ones."""
+    for key in list(_documents):
+        _close(key)
 
 
 def _contents(page: pdfium.PdfPage) -> tuple[list[_PlacedImage], bool]:
@@ -153,9 +162,11 @@ def _rendered(
         raw.FPDF_RenderPageBitmapWithMatrix(
             bitmap, page, _to_pixels(page, images, size), raw.FS_RECTF(0, 0, *size), 0
         )
-        if pixels.min() == 255:  # PDFium leaves out an image that it cannot decode. Asking for it raises.
+        if pixels.min() == 255:  # PDFium leaves out in silence an image that it cannot decode.
             for each in images:
-                each.image.get_bitmap().close()
+                if not (decoded := raw.FPDFImageObj_GetBitmap(each.image)):
+                    raise pdfium.PdfiumError("undecodable image")
+                raw.FPDFBitmap_Destroy(decoded)
         channels = pixels.reshape(size[1], size[0], -1)
         is_grey = not colour or (channels[..., 1:] == channels[..., :1]).all()
         return (channels[..., 0] if is_grey else channels[..., ::-1]).copy()

@@ -8,7 +8,7 @@ Paths are strings here, because folders can hold a million files.
 import contextlib
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -60,14 +60,19 @@ class Listing:
 
 
 class Folders:
-    """Lists each folder once."""
+    """Lists each folder once. The `hidden` files are left out."""
 
-    def __init__(self) -> None:
+    def __init__(self, hidden: Iterable[str] = ()) -> None:
+        self._hidden: dict[str, set[str]] = {}  # Their names, by their folder's real path.
+        for folder, name in map(os.path.split, hidden):
+            self._hidden.setdefault(os.path.realpath(folder), set()).add(name)
         self._listings: dict[str, Listing] = {}
 
     def listing(self, folder: str) -> Listing:
         if folder not in self._listings:
-            self._listings[folder] = _list(folder)
+            self._listings[folder] = listing = _list(folder)
+            if self._hidden and (names := self._hidden.get(os.path.realpath(folder))):
+                listing.files = [name for name in listing.files if name not in names]
         return self._listings[folder]
 
     def walk(self, top: str) -> Iterator[Listing]:

@@ -2,7 +2,8 @@
 
 import io
 import os
-from typing import IO, TypeAlias
+from collections.abc import Callable
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 from PIL import Image
@@ -35,20 +36,30 @@ def as_pixels(image: Picture) -> np.ndarray:
             return decode(image)
         if isinstance(image, str | os.PathLike):
             return read_line_image(os.fspath(image))
-        if not is_picture(image):
+        if (content := content_of(image)) is None:
             fix = "give a path, bytes, an open file, a Pillow image or an array"
             raise InputError(f"is a {type(image).__name__}", fix)
-        return _only_image(bytes(image) if isinstance(image, Content) else _content_of(image))
+        return _only_image(content)
     except InputError as error:
         raise error.at(name_of(image, "image")) from error
 
 
-def read_line_image(path: str) -> np.ndarray:
-    """The one image in a file. Errors leave it to the caller to name the file."""
-    return _only_image(read_bytes(path, MAX_IMAGE_BYTES))
+def content_of(image: Any) -> bytes | None:
+    """The bytes of a file that is open or in memory. None for anything else."""
+    if isinstance(image, Content):
+        return bytes(image)
+    return _read_whole(image) if hasattr(image, "read") else None
 
 
-def _only_image(content: bytes) -> np.ndarray:
+def read_line_image(path: str, check: Callable[[Image.Image], None] | None = None) -> np.ndarray:
+    """The one image in a file. Errors leave it to the caller to name the file.
+
+    `check` may refuse an image by its header. A small plain PNG passes unseen.
+    """
+    return _only_image(read_bytes(path, MAX_IMAGE_BYTES), check)
+
+
+def _only_image(content: bytes, check: Callable[[Image.Image], None] | None = None) -> np.ndarray:
     if (pixels := decode_plain_png(content)) is not None:
         return pixels
     image = open_image(content)
@@ -56,10 +67,12 @@ def _only_image(content: bytes) -> np.ndarray:
         raise InputError(
             f"holds {len(pages)} images, not one", "give it a .gt.txt with a line of text for each"
         )
+    if check:
+        check(image)
     return decode(image)
 
 
-def _content_of(file: IO[bytes]) -> bytes:
+def _read_whole(file: IO[bytes]) -> bytes:
     """All of it, as Pillow reads it: a buffer that was just written to need not be rewound."""
     if isinstance(file, io.TextIOBase):
         raise InputError("is open as text", 'open it with the mode "rb"')

@@ -33,6 +33,7 @@ class PageImage:
         self._grey, self._colour = (CachedPage(partial(self._decode, colour)) for colour in (False, True))
         self.ignored_orientation = 1  # The image's EXIF orientation, if the lines were drawn without it.
         self.dots_per_inch: Resolution = (0, 0)  # As the file states it. Known with the size.
+        self.is_found = False  # Whether its lines were found here, rather than given in a file.
         self.y_up = y_up
         self._file = file or CachedPage(lambda: open_pages(page.image or ""), 1)
         self._orientation: int | None = None
@@ -59,8 +60,9 @@ class PageImage:
         self._grey.hold(grey)
 
     def for_page(self, page: Page) -> "PageImage":
-        """The same image under another layout, which is in its pixels."""
+        """The same image under a layout that was found in its pixels."""
         image = PageImage(page, file=self._file)
+        image.is_found = True
         image._orientation, image.ignored_orientation = self._orientation, self.ignored_orientation
         image._frame, image._size, image.dots_per_inch = page.frame, self.size(), self.dots_per_inch
         return image

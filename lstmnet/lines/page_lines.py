@@ -103,6 +103,11 @@ class PageLine(OnPage):
         return self.strip().cut(page_pixels)
 
 
+def is_blank_page(line: Line) -> bool:
+    """Whether `line` only stands in for a page without lines."""
+    return isinstance(line, OnPage) and not isinstance(line, PageLine)
+
+
 def strip_rotation(preprocessing: Preprocessing | None) -> int:
     """How far a model sees the `strip` of a page's line turned anticlockwise."""
     return _rotation(preprocessing) - _column_rotation(preprocessing)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from lstmnet.errors import InputError
+from lstmnet.errors import InputError, NotALineError
 from lstmnet.imaging import scaling
 from lstmnet.imaging.ink import Ink, find_ink
 from lstmnet.imaging.ink_kernels import Box
@@ -90,12 +90,12 @@ class Preprocessing:
         if not outlined and (
             holds_several_lines(ink) or (rotation != self.rotation and self._has_columns(pixels))
         ):
-            raise InputError(
+            raise NotALineError(
                 "holds several lines of text, not one",
-                "crop it to one line, or give the page with its PAGE or ALTO file",
+                "crop it to one line, or give it as a page",
             )
         if ink.found and ink.height > MAX_LINE_HEIGHT:
-            raise InputError(
+            raise NotALineError(
                 f"has ink {ink.height:,} pixels high, over the limit of {MAX_LINE_HEIGHT:,} for a line",
                 "crop it to one line, or scale it down",
             )

@@ -37,6 +37,13 @@ class Scan(OnPage):
         except InputError as problem:
             raise problem.at(self.source) from problem
 
+    def has_text(self) -> bool:
+        """Whether this is a page of a PDF that has text, visible or not."""
+        try:
+            return self.page_image.has_text()
+        except InputError as problem:
+            raise problem.at(self.source) from problem
+
     def with_regions(
         self, regions: Sequence[Region], grey: np.ndarray | None = None
     ) -> tuple[PageImage, list[PageLine]]:

@@ -4,15 +4,17 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, tee
+from itertools import chain, groupby, islice, tee
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+from PIL import Image
 
 from lstmnet.errors import InputError
-from lstmnet.lines.images import Picture, as_pixels, name_of
+from lstmnet.lines.images import Picture, as_pixels, content_of, name_of
 from lstmnet.lines.line import Line
+from lstmnet.lines.scans import scans_in
 from lstmnet.storage import LINE_BREAK, normalized
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -90,6 +92,24 @@ def as_lines(images: Iterable[Picture]) -> Iterator[Line]:
                 yield Line(source, problem=str(problem))
 
 
+def as_pages(inputs: Iterable[Picture], layout: str) -> Iterator[Line]:
+    """The lines and scans in the files among `inputs`. An image or a PDF in memory is always scans."""
+    from lstmnet.lines.sources import find_lines
+
+    numbered = enumerate(inputs)
+    for are_paths, group in groupby(numbered, lambda each: isinstance(each[1], str | os.PathLike)):
+        if are_paths:
+            paths = [_as_path(path) for _, path in group]
+            yield from find_lines(paths, transcribed=False, blank_pages=True, layout=layout)
+            continue
+        for position, image in group:
+            name = name_of(image, f"image {position}")
+            try:
+                yield from scans_in(name, content_of(image) or Image.fromarray(_pixels(image)))
+            except InputError as problem:
+                yield Line(name, problem=str(problem))
+
+
 class _File(Line):
     __slots__ = ()
 
@@ -97,8 +117,8 @@ class _File(Line):
         try:
             return super()._pixels()
         except InputError:
-            if self.source.lower().endswith(".xml") or self.files[0].is_dir():
-                raise InputError("is not one line image", "use recognize_files") from None
+            if self.source.lower().endswith((".xml", ".pdf")) or self.files[0].is_dir():
+                raise InputError("is not one line image", "use recognize_files or recognize_pages") from None
             raise
 
 

@@ -2,35 +2,53 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 
 from lstmnet.decoding import Reading
 from lstmnet.document import Page, Region, TextLine, Word, rectangle
 from lstmnet.errors import InputError
 from lstmnet.lines.cutting import Strip
 from lstmnet.lines.line import Line
-from lstmnet.lines.page_lines import OnPage, PageLine, strip_rotation
+from lstmnet.lines.page_lines import OnPage, PageLine, is_blank_page, strip_rotation
 from lstmnet.lines.preprocessing import Preprocessing
 from lstmnet.recognizer.typed import Typed
 
 
 def recognized_pages(
-    results: Iterable[tuple[Line, Reading]], preprocessing: Preprocessing | None = None
+    results: Iterable[tuple[Line, Reading]], preprocessing: Preprocessing | None = None, failed: bool = False
 ) -> Iterator[Page]:
     """Each page in pixels, as soon as its lines have been read. A line image is a page of one line.
 
-    An unreadable image gives no page; its readings carry the error. `preprocessing` is the model's.
+    An unreadable image gives no page, or with `failed` one with an `error`. `preprocessing` is the model's.
     """
-    for _, group in groupby(results, lambda result: _page_key(result[0])):
-        (first, reading), *others = group
+    for first, group in by_page(results):
+        of_page = list(group)
+        reading = of_page[0][1]
         try:
+            if is_blank_page(first) and reading.error:
+                raise InputError(reading.error)
             if isinstance(first, OnPage):
-                page = _with_readings(first, [(first, reading), *others], preprocessing)
+                page = _with_readings(first, of_page, preprocessing)
             else:
                 page = _page_of_one_line(first, reading, preprocessing)
-        except InputError:
-            continue
+        except InputError as error:
+            if not failed:
+                continue
+            page = failed_page(first, reading.error or str(error))
         yield page
+
+
+def by_page(results: Iterable[tuple[Line, Reading]]) -> Iterator[tuple[Line, Iterator[tuple[Line, Reading]]]]:
+    """The first line of each page, and all its results as they come. A line image is a page by itself."""
+    for _, group in groupby(results, lambda result: _page_key(result[0])):
+        first = next(group)
+        yield first[0], chain([first], group)  # noqa: B031
+
+
+def failed_page(line: Line, error: str) -> Page:
+    """In place of the page of `line`, which could not be read."""
+    page = line.page_image.page if isinstance(line, OnPage) else Page(line.paths[0], None, source=line.source)
+    return replace(page, regions=(), error=error)
 
 
 def _page_key(line: Line) -> object:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from lstmnet.cluster import blocks_of
 from lstmnet.decoding import Frames, Reading
-from lstmnet.errors import InputError
+from lstmnet.errors import InputError, NotALineError
 from lstmnet.lines.line import Line
 from lstmnet.lines.preprocessing import PreparedLine
 from lstmnet.recognizer.batches import Predictor, cut_batches
@@ -20,6 +20,12 @@ Decode = Callable[[Sequence[Frames], str], Reading]  # Takes each model's frames
 # Enough to find lines of similar width for each batch, yet few enough to keep all threads busy to the end.
 CHUNK_LINES = 24
 _GRAINY_BLANK = 0.9  # The confidence that paper is blank, when its grain may hide the faintest ink.
+
+
+class NotALine(Reading):
+    """In place of a reading: the image is a page."""
+
+    __slots__ = ()
 
 
 def in_chunks(
@@ -43,7 +49,8 @@ def read_lines(predictors: Sequence[Predictor], decode: Decode, lines: Sequence[
         try:
             prepared[index] = prepare(predictors, line)
         except InputError as error:
-            readings[index] = Reading(line.source, error=str(error))
+            kind = NotALine if isinstance(error, NotALineError) else Reading
+            readings[index] = kind(line.source, error=str(error))
     usable = list(prepared)
     for position, frames in run_networks(predictors, list(prepared.values())):
         index = usable[position]

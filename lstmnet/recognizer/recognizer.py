@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -11,16 +12,21 @@ from typing import Any, TypeVar, overload
 
 from lstmnet.decoding import Decoder, DecodingOptions, Ensemble, Frames, Reading, word_list
 from lstmnet.decoding.cache import DecoderCache
+from lstmnet.decoding.decoder import MAX_READINGS
+from lstmnet.document import Page
 from lstmnet.errors import InputError
 from lstmnet.formats.files import read_model, write_model
 from lstmnet.lines.images import Picture, is_picture
 from lstmnet.lines.line import Line
+from lstmnet.lines.page_lines import is_blank_page
 from lstmnet.lines.preprocessing import PreparedLine
 from lstmnet.models import RecognitionModel
 from lstmnet.network import Layer, Loss
 from lstmnet.recognizer.batches import Predictor
-from lstmnet.recognizer.inputs import FilePath, as_lines
+from lstmnet.recognizer.inputs import FilePath, as_lines, as_pages
+from lstmnet.recognizer.pages import recognized_pages
 from lstmnet.recognizer.pipeline import doubt_if_empty, in_chunks, prepare, read_lines, run_networks
+from lstmnet.recognizer.scans import FinderOrPath, read_all
 from lstmnet.recognizer.typed import read_untyped
 from lstmnet.threads import Threads
 
@@ -77,18 +83,47 @@ class Recognizer:
             return [reading for _, reading in reported(self.stream(as_lines(images), pool, decoding))]
 
     def recognize_files(
-        self, *paths: FilePath, overwrite_text: bool = True, threads: int | None = None, **options: Any
+        self,
+        *paths: FilePath,
+        layout: str = "auto",
+        finder: FinderOrPath = None,
+        overwrite_text: bool = True,
+        best: int = 1,
+        threads: int | None = None,
+        **options: Any,
     ) -> Iterator[Reading]:
         """Read every line in files, folders, pages and lists, holding only a few at a time.
 
-        Without `overwrite_text`, a typed line of a page is not read, and gives its own text.
+        Without `overwrite_text`, a typed line of a page is not read, and gives its own text. With `best`, a
+        reading and its `alternatives` are up to so many.
         """
         from lstmnet.lines.sources import find_lines
 
+        lines, decoding = find_lines(paths, transcribed=False, layout=layout), DecodingOptions(**options)
         with Threads(threads) as pool:
-            lines = find_lines(paths, transcribed=False)
-            results = self.stream(lines, pool, DecodingOptions(**options), overwrite_text)
-            yield from (reading for _, reading in reported(results))
+            results = read_all(
+                self, lines, pool, decoding, finder=finder, overwrite_text=overwrite_text, best=best
+            )
+            yield from (each for line, each in reported(results) if each.error or not is_blank_page(line))
+
+    def recognize_pages(
+        self,
+        *inputs: Picture,
+        layout: str = "auto",
+        finder: FinderOrPath = None,
+        overwrite_text: bool = True,
+        threads: int | None = None,
+        **options: Any,
+    ) -> Iterator[Page]:
+        """Each page with its regions, lines and words, holding only a few at a time.
+
+        `inputs` are paths, as for `recognize_files`, or page images and PDFs in memory. A page that cannot be
+        read has an `error`.
+        """
+        lines, decoding = as_pages(inputs, layout), DecodingOptions(**options)
+        with Threads(threads) as pool:
+            results = read_all(self, lines, pool, decoding, finder=finder, overwrite_text=overwrite_text)
+            yield from recognized_pages(reported(results), self.parts.preprocessing, failed=True)
 
     def best(self, image: Picture, n: int, **options: Any) -> list[Reading]:
         """Up to `n` different readings of one line, the likeliest first."""
@@ -130,13 +165,31 @@ class Recognizer:
         write_model(self.parts, path)
 
     def stream(
-        self, lines: Iterable[Line], threads: Threads, options: DecodingOptions, overwrite_text: bool = True
+        self,
+        lines: Iterable[Line],
+        threads: Threads,
+        options: DecodingOptions,
+        overwrite_text: bool = True,
+        best: int = 1,
     ) -> Iterator[tuple[Line, Reading]]:
         """Each line with its reading, in order."""
         lines, to_read = tee(lines)
-        read = partial(read_lines, self._predictors, self._decoders.get(options).decode)
+        read = self.line_reader(options, best)
         return zip(
             lines, in_chunks(partial(read_untyped, read, overwrite_text), to_read, threads), strict=True
+        )
+
+    def line_reader(
+        self, options: DecodingOptions, best: int = 1
+    ) -> Callable[[Sequence[Line]], list[Reading]]:
+        """A function that reads some lines in the thread that calls it."""
+        if not (isinstance(best, int) and 1 <= best <= MAX_READINGS):
+            raise InputError(f"cannot give {best!r:.40} readings", f"ask for 1 to {MAX_READINGS}")
+        decoder = self._decoders.get(options)
+        return partial(
+            read_lines,
+            self._predictors,
+            decoder.decode if best == 1 else partial(_with_alternatives, decoder, best),
         )
 
     def read_prepared(
@@ -188,6 +241,16 @@ def reported(results: Iterable[tuple[Line, Reading]]) -> Iterator[tuple[Line, Re
         if reading.error:
             _log.warning(reading.error)
         yield line, reading
+
+
+def _with_alternatives(decoder: Ensemble, best: int, frames: Sequence[Frames], source: str) -> Reading:
+    """The reading itself is the same as without them."""
+    reading = decoder.decode(frames, source)
+    if not reading.error and frames[0].inked:
+        with contextlib.suppress(InputError):  # The wider search may exceed a limit that the first kept to.
+            others = [each for each in decoder.best(frames, best, source) if each.text != reading.text]
+            reading.alternatives = others[: best - 1]
+    return reading
 
 
 def _ensemble(models: Sequence[RecognitionModel], options: DecodingOptions) -> Ensemble:

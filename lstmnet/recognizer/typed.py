@@ -8,6 +8,8 @@ from lstmnet.errors import InputError
 from lstmnet.lines.line import Line
 from lstmnet.lines.page_image import image_problem
 from lstmnet.lines.page_lines import OnPage, PageLine
+from lstmnet.lines.scans import Scan
+from lstmnet.recognizer.pipeline import NotALine
 
 
 class Typed(Reading):
@@ -29,6 +31,8 @@ def read_untyped(
 
 
 def _kept(line: OnPage, overwrite_text: bool) -> Reading | None:
+    if isinstance(line, Scan):
+        return NotALine(line.source)
     text = ""
     if isinstance(line, PageLine):
         if overwrite_text or not line.text_line.is_typed:

@@ -6,22 +6,50 @@ from functools import cached_property
 from pathlib import Path
 
 from lstmnet import outputs
-from lstmnet.lines.folders import fold, split_suffix
+from lstmnet.document import PAGE_SUFFIXES
+from lstmnet.lines.folders import Folders, fold, split_suffix
 from lstmnet.lines.sources.inventory import Inventory
+from lstmnet.lines.sources.scans import scan_files
+from lstmnet.results.pdf_seal import has_seal
 from lstmnet.storage import write_atomically
 
 _FIX = "give -o another file or folder"
 
 
 class Destination:
-    def __init__(self, path: Path | None, inputs: Iterable[Path]) -> None:
+    """Neither `inputs` nor `protected` files, such as models, are replaced. Results are of one `format`."""
+
+    def __init__(
+        self, path: Path | None, inputs: Iterable[Path], protected: Iterable[Path] = (), format: str = ""
+    ) -> None:
         self.path = path
         self._inputs = [Path(each) for each in inputs]
+        self._protected = list(protected)
+        self._format = format
         self._taken: dict[str, int] = {}
 
     @cached_property
     def inventory(self) -> Inventory:
-        return Inventory(self._inputs)
+        return Inventory(self._inputs, hidden=self.earlier_results)
+
+    @cached_property
+    def earlier_results(self) -> list[str]:
+        """Those that lie within an input folder. This run replaces them, and must not read them."""
+        if self.path is None or self._format not in ("pdf", "page", "alto", "hocr"):
+            return []
+        real, tops = self.path.resolve(), [folder.resolve() for folder in self._folders]
+        if real in tops or not any(map(real.is_relative_to, tops)):
+            return []
+        listings = Folders().walk(str(self.path)) if self.path.is_dir() else ()
+        paths = [listing.prefix + name for listing in listings for name in listing.files] or [str(self.path)]
+        return [path for path in paths if Path(path).is_file() and _is_result(path, self._format)]
+
+    def scan_files(self) -> list[str]:
+        """The images and PDFs among the inputs, and those that their pages lie on."""
+        found = [image for file in self.inventory.pages.values() for image in file.images if image]
+        for path in map(str, self._inputs):
+            found += scan_files(path, self.inventory.folders) if Path(path).is_dir() else [path]
+        return sorted({path for path in found if Path(path).is_file() and path not in self.inventory.pages})
 
     @property
     def is_folder(self) -> bool:
@@ -80,8 +108,16 @@ class Destination:
     @cached_property
     def _identities(self) -> set[tuple[int, int]]:
         """Links and letter case can give one file several names."""
-        paths = (*self._inputs, *map(Path, self.inventory.pages))
+        paths = (*self._inputs, *self._protected, *map(Path, self.inventory.pages))
         return {_identity(path) for path in paths if path.is_file()}
+
+
+def _is_result(path: str, format: str) -> bool:
+    if format == "pdf":
+        return has_seal(Path(path))
+    from lstmnet.document.files import read_headers
+
+    return path.lower().endswith(PAGE_SUFFIXES) and any(header.is_result for header in read_headers(path))
 
 
 def _identity(path: Path) -> tuple[int, int]:

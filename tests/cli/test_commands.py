@@ -38,7 +38,7 @@ def test_recognize_prints_a_line_for_each_line(model, data):
 def test_recognize_writes_json(model, data, tmp_path):
     assert run("recognize", model, data, "--format", "json", "-o", tmp_path / "out.jsonl").out == ""
     first, *_ = map(json.loads, (tmp_path / "out.jsonl").read_text("utf-8").splitlines())
-    assert first.keys() == {"source", "text", "confidence", "characters"}
+    assert first.keys() == {"source", "text", "confidence", "characters", "words"}
     assert (first["source"], first["text"]) == (str(data / "0000.png"), "abc")
 
 

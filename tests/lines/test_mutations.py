@@ -7,9 +7,10 @@ import re
 import pytest
 from PIL import Image
 
-from lstmnet.cli.results import write_results
 from lstmnet.decoding import Character, Reading
 from lstmnet.errors import InputError
+from lstmnet.results.destination import Destination
+from lstmnet.results.writing import write_results
 from tests.lines.samples import (
     alto_line,
     alto_xml,
@@ -75,4 +76,6 @@ def test_mutations(name, tmp_path):
             with contextlib.suppress(InputError):
                 results = [(line, read(line)) for line in find(path)]
                 if find is inputs and path.suffix == ".xml":
-                    write_results(results, generator.choice(["page", "alto", "hocr"]), None, [path])
+                    write_results(
+                        results, generator.choice(["page", "alto", "hocr"]), Destination(None, [path])
+                    )

@@ -11,7 +11,10 @@ from itertools import islice
 from lstmnet.document import PAGE_SUFFIXES
 from lstmnet.imaging.decoding import IMAGE_SUFFIXES
 from lstmnet.lines.folders import TRANSCRIPTION, Listing, split_suffix
+from lstmnet.lines.image_lines import LineOrScan
 from lstmnet.lines.line import Line
+from lstmnet.lines.page_files import PDF, is_pdf
+from lstmnet.lines.scans import scans_in
 from lstmnet.lines.sources.foreign import foreign_format, read_start
 from lstmnet.lines.sources.inventory import Inventory
 from lstmnet.lines.sources.lists import LINE_SUFFIXES, ListFile, Row
@@ -31,9 +34,11 @@ _PARTS_OF_A_LINE = frozenset((*IMAGE_SUFFIXES, TRANSCRIPTION, BOXES, LSTMF))
 
 
 class LineCollector:
-    """With `transcribed`, it collects ground truth; without, images to recognize."""
+    """With `transcribed`, it collects ground truth; without, images to recognize. See `find_lines`."""
 
-    def __init__(self, inventory: Inventory, transcribed: bool) -> None:
+    def __init__(self, inventory: Inventory, transcribed: bool, layout: str) -> None:
+        self._layout = "line" if transcribed else layout
+        self._books_read: set[str] = set()
         self._inventory = inventory
         self._transcribed = transcribed
         self._named = {*inventory.paths, *inventory.listed}
@@ -50,7 +55,7 @@ class LineCollector:
 
     def _folder(self, top: str) -> Iterator[Line]:
         listings = list(self._inventory.folders.walk(top))
-        yield from _unread_files(listings)
+        yield from _unread_files(listings, LINE_SUFFIXES + (PDF,) * (self._layout != "line"))
         walked = {listing.folder for listing in listings}
         stack = [self._entries(top, walked)]  # Not recursive: folders may nest too deeply for that.
         while stack:
@@ -78,9 +83,12 @@ class LineCollector:
     def _file_in_folder(self, path: str, name: str, line_files: LineFiles) -> Iterable[Line]:
         """A file in a folder. A line with several files is read from its image, or else from its .lstmf."""
         stem, suffix = split_suffix(name)
-        if suffix in IMAGE_SUFFIXES:
-            is_line = line_files.is_best(name, stem) and not self._inventory.is_page_image(path)
-            return self._image(path, stem, line_files) if is_line else ()
+        if suffix in IMAGE_SUFFIXES or (suffix == PDF and self._layout != "line"):
+            if self._inventory.is_page_image(path):
+                return self._book(path)
+            return (
+                self._image(path, stem, line_files) if suffix == PDF or line_files.is_best(name, stem) else ()
+            )
         if suffix in PAGE_SUFFIXES:
             return self._page(path) if path in self._inventory.pages else ()
         if suffix not in (TRANSCRIPTION, BOXES, LSTMF) or line_files.find(stem, IMAGE):
@@ -99,11 +107,12 @@ class LineCollector:
         if suffix in PAGE_SUFFIXES:
             return () if path in self._inventory.duplicates else self._page(path)
         if self._inventory.is_page_image(path):
-            return ()
-        if suffix not in _PARTS_OF_A_LINE and (problem := foreign_format(path, read_start(path))):
-            return [Line(path, problem=str(problem))]
+            return self._book(path)
+        if suffix not in _PARTS_OF_A_LINE and (problem := foreign_format(path, start := read_start(path))):
+            is_scanned = self._layout != "line" and (suffix == PDF or is_pdf(start))
+            return scans_in(path) if is_scanned else [Line(path, problem=str(problem))]
         if not self._transcribed and suffix not in (TRANSCRIPTION, BOXES, LSTMF):
-            return image_lines(path)
+            return self._to_read(path)
         if folder not in self._line_files_by_folder:
             self._line_files_by_folder[folder] = self._line_files(self._inventory.folders.listing(folder))
         line_files = self._line_files_by_folder[folder]
@@ -119,7 +128,7 @@ class LineCollector:
         if suffix == BOXES:
             return box_lines(path, image, self._transcribed, line_files.find(stem, TRANSCRIPTION))
         if not self._transcribed:
-            return image_lines(image)
+            return self._to_read(image)
         return transcribed_lines(image, path, lambda: _marked_lines(image, stem, line_files))
 
     def _list(self, path: str, listed: ListFile) -> Iterator[Line]:
@@ -146,7 +155,7 @@ class LineCollector:
 
     def _image(self, path: str, stem: str, line_files: LineFiles) -> Iterable[Line]:
         if not self._transcribed:
-            return image_lines(path)
+            return self._to_read(path)
         if transcription := line_files.find(stem, TRANSCRIPTION):
             return transcribed_lines(path, transcription, lambda: _marked_lines(path, stem, line_files))
         if lines := _marked_lines(path, stem, line_files):
@@ -158,15 +167,43 @@ class LineCollector:
         )
         return [Line(path, problem=f"has no transcription; {fix}")]
 
+    def _to_read(self, path: str) -> Iterable[Line]:
+        """The lines or the pages in an image file or a PDF."""
+        if self._layout == "line":
+            return image_lines(path)
+        if self._layout == "page" or path.lower().endswith(PDF):
+            return scans_in(path)
+        return map(LineOrScan, image_lines(path))
+
+    def _book(self, path: str) -> Iterator[Line]:
+        """The pages of a TIFF or a PDF in order, each from the file that describes it, if one does."""
+        described = {} if self._layout == "line" else self._inventory.described_pages(path)
+        if not described or (real := os.path.realpath(path)) in self._books_read:
+            return
+        self._books_read.add(real)
+        pages = list(self._to_read(path))
+        for frame, page in enumerate(pages if len(pages) > 1 and None not in described else ()):
+            for file in described.get(frame, ()):
+                yield from self._page_lines(file)
+            if frame not in described:
+                yield page
+        for files in described.values():  # Those that fit no frame.
+            for file in files:
+                yield from self._page_lines(file)
+
     def _page(self, path: str) -> Iterable[Line]:
         if listed := self._inventory.workspaces.get(path):
             return (line for each in listed for line in self._named_file(each))
         if path not in self._inventory.pages:
             return [Line(path, problem="is not PAGE, ALTO or hOCR, nor METS that lists any; give the pages")]
+        book = self._inventory.book_of(path) if self._layout != "line" else None
+        return self._book(book) if book else self._page_lines(path)
+
+    def _page_lines(self, path: str) -> Iterable[Line]:
         if (real := os.path.realpath(path)) in self._pages_read:
             return ()
         self._pages_read.add(real)
-        return self._inventory.pages[path].lines(self._transcribed)
+        return self._inventory.pages[path].lines(self._transcribed, as_scans=self._layout != "line")
 
 
 def _with_path(lines: Iterable[Line], path: str) -> Iterator[Line]:
@@ -175,9 +212,9 @@ def _with_path(lines: Iterable[Line], path: str) -> Iterator[Line]:
         yield line
 
 
-def _unread_files(listings: list[Listing]) -> Iterator[Line]:
+def _unread_files(listings: list[Listing], readable: tuple[str, ...]) -> Iterator[Line]:
     """In a folder with nothing else to read, such as an LMDB database, these must be what was meant."""
-    if not any(name.lower().endswith(LINE_SUFFIXES) for listing in listings for name in listing.files):
+    if not any(name.lower().endswith(readable) for listing in listings for name in listing.files):
         paths = (listing.prefix + name for listing in listings for name in listing.files)
         refusals = (Line(path, problem=str(problem)) for path in paths if (problem := foreign_format(path)))
         yield from islice(refusals, 1)

@@ -24,7 +24,7 @@ _FORMATS: tuple[tuple[str, str, str, tuple[bytes, ...]], ...] = (
     ("a Python pickle", _EXPORT, ".pkl .pickle .pt .pth", ()),
     ("a spreadsheet", "save it as CSV with the encoding UTF-8", ".xlsx .xls .ods .numbers", ()),
     ("a word processor's document", "save each line's text as a .gt.txt file", ".docx .doc .odt .rtf", ()),
-    ("a PDF file", "save its pages as images", ".pdf", (b"%PDF-",)),
+    ("a PDF file", "give the PAGE or ALTO files of its pages, or recognize it as pages", ".pdf", (b"%PDF-",)),
     ("a zip archive", _UNPACK, ".zip", (b"PK\3\4",)),
     ("a tar archive", _UNPACK, ".tar .tgz", ()),
     ("a 7-Zip archive", _UNPACK, ".7z", (b"7z\xbc\xaf",)),
@@ -53,5 +53,5 @@ def foreign_format(path: str, start: bytes = b"") -> InputError | None:
     suffix = split_suffix(path)[1]
     for what, fix, suffixes, signatures in _FORMATS:
         if suffix in suffixes.split() if suffix in FOREIGN_SUFFIXES else start.startswith(signatures):
-            return InputError(f"is {what}, which is not read", fix)
+            return InputError(f"is {what}, which is not read{' as lines' * (suffixes == '.pdf')}", fix)
     return None

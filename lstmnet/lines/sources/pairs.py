@@ -1,21 +1,18 @@
 """Line images with their transcriptions beside them."""
 
-import threading
 from collections.abc import Callable, Iterator
 
-import numpy as np
-
 from lstmnet.errors import InputError
-from lstmnet.imaging.decoding import IMAGE_SUFFIXES, decode, open_image, page_numbers
+from lstmnet.imaging.decoding import IMAGE_SUFFIXES
 from lstmnet.imaging.page_cache import CachedPage
 from lstmnet.lines.folders import TRANSCRIPTION, Listing, fold, split_suffix
+from lstmnet.lines.image_lines import FrameLine
 from lstmnet.lines.line import Line
+from lstmnet.lines.page_files import ImageFile, OpenFile
 from lstmnet.storage import (
     LINE_BREAK,
-    MAX_IMAGE_BYTES,
     MAX_TRANSCRIPTION_BYTES,
     normalized,
-    read_bytes,
     read_text,
 )
 
@@ -79,7 +76,7 @@ def image_lines(path: str) -> Iterator[Line]:
     """The line in an image file, or the lines in a multi-page TIFF."""
     frames = _frames(path)
     if len(frames) > 1:
-        yield from _frame_lines((path,), frames, [None] * len(frames))
+        yield from _frame_lines((path,), [None] * len(frames))
     else:
         yield Line(path)
 
@@ -105,7 +102,7 @@ def transcribed_lines(
         return
     frames = _frames(path)
     if len(texts) == len(frames):
-        yield from _frame_lines(paths, frames, list(texts))
+        yield from _frame_lines(paths, list(texts))
     elif lines := marked():
         yield from lines
     else:
@@ -114,36 +111,17 @@ def transcribed_lines(
         yield Line(transcription, None, f"has {len(texts)} lines of text for {images}; {fix}", paths)
 
 
-class _Tiff:
-    def __init__(self, path: str) -> None:
-        self.image = open_image(read_bytes(path, MAX_IMAGE_BYTES))
-        self.lock = threading.Lock()
-
-
-class _FrameLine(Line):
-    """A page of a TIFF. The file stays open, because seeking a page anew reads all those before it."""
-
-    __slots__ = ("frame", "tiff")
-    frame: int
-    tiff: CachedPage[_Tiff]
-
-    def _pixels(self) -> np.ndarray:
-        tiff = self.tiff.get(self.frame)
-        with tiff.lock:
-            return decode(tiff.image, frame=self.frame)
-
-
-def _frame_lines(paths: tuple[str, ...], frames: list[int], texts: list[str | None]) -> Iterator[Line]:
-    tiff = CachedPage(lambda: _Tiff(paths[0]), len(frames))
-    for number, (frame, text) in enumerate(zip(frames, texts, strict=True), 1):
-        line = _FrameLine(f"{paths[0]}#{number}", text, None, paths)
-        line.frame, line.tiff = frame, tiff
+def _frame_lines(paths: tuple[str, ...], texts: list[str | None]) -> Iterator[Line]:
+    file: CachedPage[OpenFile] = CachedPage(lambda: ImageFile(paths[0]), len(texts))
+    for frame, text in enumerate(texts):
+        line = FrameLine(f"{paths[0]}#{frame + 1}", text, None, paths)
+        line.frame, line.file = frame, file
         yield line
 
 
 def _frames(path: str) -> list[int]:
     try:
-        return page_numbers(_Tiff(path).image) if path.lower().endswith(_TIFF_SUFFIXES) else [0]
+        return ImageFile(path).frames if path.lower().endswith(_TIFF_SUFFIXES) else [0]
     except InputError:
         return [0]  # Decoding will say what is wrong.
 

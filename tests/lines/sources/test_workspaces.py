@@ -4,9 +4,10 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from lstmnet.cli.results import write_results
 from lstmnet.decoding import Reading
 from lstmnet.document import files
+from lstmnet.results.destination import Destination
+from lstmnet.results.writing import write_results
 from tests.lines.samples import (
     alto_line,
     alto_xml,
@@ -79,7 +80,7 @@ def test_each_page_of_a_file_gets_its_own_image_and_keeps_it(xml, images, format
     write(tmp_path / "in/book.xml", xml)
     assert_both_sheets(lines := data(tmp_path / "in"))
     results = [(line, Reading(line.source, "new", 0.5)) for line in lines]
-    write_results(results, format, tmp_path / "else/out", [tmp_path / "in"])
+    write_results(results, format, Destination(tmp_path / "else/out", [tmp_path / "in"]))
     assert_both_sheets(written := inputs(tmp_path / "else/out"))
     assert [line.text_line.text for line in written] == ["new", "new"]
     assert texts(tmp_path) == ["a", "b"]

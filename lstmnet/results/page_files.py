@@ -1,64 +1,18 @@
-"""Writing the results of `recognize`: which format, and which page goes to which file."""
+"""Writing pages as PAGE, ALTO or hOCR: which page goes to which file."""
 
 import contextlib
-import json
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
 
-from lstmnet import __version__
-from lstmnet.decoding import Reading
-from lstmnet.document import Origin, Page
+from lstmnet.document import Origin, Page, alto, files, hocr, page_xml
 from lstmnet.errors import InputError
-from lstmnet.lines.line import Line
-from lstmnet.lines.page_lines import PageLine, strip_rotation
-from lstmnet.lines.preprocessing import Preprocessing
 from lstmnet.results.destination import Destination
 from lstmnet.storage import require_writable
 
-PAGE_FORMATS = ("alto", "page", "hocr")
 
-
-def write_results(
-    results: Iterable[tuple[Line, Reading]],
-    format: str,
-    output: Path | None,
-    inputs: Iterable[Path],
-    preprocessing: Preprocessing | None = None,
-    model_name: str = "",
-) -> None:
-    """Write `results` as they come, to `output` or else to stdout. Nothing in `inputs` is replaced."""
-    destination = Destination(output, inputs)
-    if format == "text":
-        destination.write(_row(reading.text) for _, reading in results)
-    elif format == "json":
-        destination.write(_row(_json(line, reading, preprocessing)) for line, reading in results)
-    else:
-        from lstmnet.recognizer.pages import recognized_pages
-
-        pages = recognized_pages(results, preprocessing)
-        _write_pages(pages, format, destination, Origin(__version__, model_name))
-
-
-def _row(text: str) -> bytes:
-    return f"{text}\n".encode(errors="backslashreplace")  # A file's name need not be valid Unicode.
-
-
-def _json(line: Line, reading: Reading, preprocessing: Preprocessing | None) -> str:
-    fields = reading.to_json()
-    if isinstance(line, PageLine) and fields["characters"]:  # Positions in the line become x on the page.
-        strip, rotation = line.strip(preprocessing), strip_rotation(preprocessing)
-        page_width = line.page_image.size()[0]
-        for character in fields["characters"]:
-            xs = strip.corners(character["left"], character["right"], rotation)[:, 0].clip(0, page_width)
-            character["left"], character["right"] = round(xs.min()), round(xs.max())
-    return json.dumps(fields, ensure_ascii=False)
-
-
-def _write_pages(pages: Iterable[Page], format: str, destination: Destination, origin: Origin) -> None:
-    from lstmnet.document import hocr  # Text and JSON need no lxml.
-
+def write_pages(pages: Iterable[Page], format: str, destination: Destination, origin: Origin) -> None:
     sources = destination.inventory.pages
     if not destination.is_folder:
         path = destination.path
@@ -98,8 +52,6 @@ def _by_file(pages: Iterable[Page], format: str) -> Iterator[list[Page]]:
 
 
 def _file_content(pages: list[Page], format: str, folder: Path | None, origin: Origin) -> bytes:
-    from lstmnet.document import alto, files, hocr, page_xml
-
     if format == "hocr":
         return b"".join(hocr.write(pages, folder, origin))
     if not _is_updated(pages[0], format):
@@ -124,7 +76,6 @@ def _only_file(pages: Iterable[Page], format: str, path: Path | None, origin: Or
 
 def _is_earlier_result(sources: Iterable[str], path: Path) -> bool:
     """Whether `path` is an untouched result of ours, whose typed lines the files in `sources` have too."""
-    from lstmnet.document import files
 
     def typed_texts() -> Iterator[str]:
         for source in sources:

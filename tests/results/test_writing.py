@@ -6,10 +6,11 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 import lstmnet
-from lstmnet.cli.results import PAGE_FORMATS, write_results
 from lstmnet.decoding import Character, Reading
 from lstmnet.errors import InputError
 from lstmnet.lines.sources import find_lines
+from lstmnet.results.destination import Destination
+from lstmnet.results.writing import PAGE_FORMATS, write_results
 from tests.document.layouts import LAYOUT, REGIONS, geometry, regions
 from tests.document.schemas import assert_valid
 from tests.lines.samples import (
@@ -45,7 +46,7 @@ def recognize(format, destination, *paths, text=TEXT):
         )
         for line in find_lines(paths, transcribed=False, blank_pages=format in PAGE_FORMATS)
     )
-    write_results(results, format, destination, paths)
+    write_results(results, format, Destination(destination, paths))
     return destination
 
 
@@ -168,7 +169,7 @@ def test_a_page_is_written_before_later_ones_are_read(tmp_path):
                 assert (tmp_path / "out/a/a.xml").exists()
             yield line, Reading(line.source)
 
-    write_results(results(), "alto", tmp_path / "out", [tmp_path / "in"])
+    write_results(results(), "alto", Destination(tmp_path / "out", [tmp_path / "in"]))
     assert (tmp_path / "out/c/c.xml").exists()
 
 
@@ -232,7 +233,9 @@ def test_the_program_and_its_latest_model_are_named(format, xml, step, corpora, 
     path = page(tmp_path, xml)
     for name in "first", "<a&b>":
         results = [(line, Reading(line.source, "x", 0.5)) for line in inputs(path)]
-        write_results(results, format, path := tmp_path / f"{len(name)}.xml", [], model_name=name)
+        write_results(
+            results, format, Destination(path := tmp_path / f"{len(name)}.xml", []), model_name=name
+        )
     [element] = find(path, step)
     stated = " ".join(element.xpath(".//text() | .//@*"))
     assert all(part in stated for part in ("lstmnet", lstmnet.__version__, "<a&b>"))

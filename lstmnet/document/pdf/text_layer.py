@@ -1,0 +1,148 @@
+"""Each word of a page as invisible text over its image.
+
+Readers of PDF expect glyphs from left to right, as they are printed, and put right-to-left text in logical
+order themselves.
+"""
+
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pikepdf
+from pikepdf import Dictionary, Name
+
+from lstmnet.document.model import Page, TextLine
+from lstmnet.document.ordering import heading
+from lstmnet.document.pdf.font import ADVANCE, DESCENT, EM, GlyphlessFont
+from lstmnet.document.pdf.old_text import TextRemover
+from lstmnet.text.bidi import mostly_right_to_left, visual_order
+
+_MIN_GAP = 0.2  # Between words, in heights of the line. Readers would join words that are closer.
+_SAME_BASELINE = 0.4  # A word that lies within so many heights of its line's baseline is put on it.
+# By the page's /Rotate: from the pixels' unit square, with y down, to that of the crop box, with y up.
+_UPRIGHT = {
+    0: (1, 0, 0, -1, 0, 1),
+    90: (0, 1, 1, 0, 0, 0),
+    180: (-1, 0, 0, 1, 1, 0),
+    270: (0, -1, -1, 0, 1, 1),
+}
+
+
+class TextLayer(NamedTuple):
+    size: tuple[float, float]  # Of the page, in pixels.
+    operators: bytes  # In those pixels, and compressed, as a book's are all held until it is written.
+
+
+class _Span(NamedTuple):
+    """A word, measured along its line and down across it."""
+
+    start: float
+    end: float
+    top: float
+    bottom: float
+    glyphs: str  # From left to right.
+
+
+def text_layer(page: Page, font: GlyphlessFont) -> TextLayer | None:
+    """None for a page without text. `page` is in pixels."""
+    assert page.size is not None
+    right_to_left = mostly_right_to_left(line.text for line in page.lines)
+    lines = (line for line in page.lines if line.text.strip() and line.outline is not None)
+    operators = "".join(each for line in lines for each in _line_operators(line, right_to_left, font))
+    return TextLayer(page.size, zlib.compress(operators.encode())) if operators else None
+
+
+def add_layers(
+    pdf: pikepdf.Pdf, layers: Mapping[int, TextLayer], font: GlyphlessFont, overwrite: bool
+) -> None:
+    """Put each layer on the page of its number, from 0. With `overwrite`, it replaces that page's text."""
+    if not layers:
+        return
+    # Pages may share their fonts with pages of an earlier run, whose codes differ.
+    name, embedded = f"/Ocr{zlib.crc32(font.to_unicode()):08x}", font.embed(pdf)
+    remover = TextRemover(pdf)
+    for number, page in enumerate(pdf.pages):
+        if (layer := layers.get(number)) is None:
+            continue
+        if overwrite:
+            remover.remove_from(page)
+        _child(_child(page.obj, "/Resources"), "/Font")[name] = embedded
+        matrix = " ".join(f"{each:.8f}" for each in _to_page(page, layer.size).shorthand)
+        content = (
+            f"q {matrix} cm BT 3 Tr {name} 1 Tf\n".encode() + zlib.decompress(layer.operators) + b"ET Q\n"
+        )
+        # It comes first, where no transformation that the page leaves open can move it.
+        stream = pdf.make_stream(zlib.compress(content), Filter=Name.FlateDecode)
+        page.contents_add(stream, prepend=True)
+
+
+def _child(parent: pikepdf.Object, key: str) -> pikepdf.Object:
+    if not isinstance(parent.get(key), Dictionary):
+        parent[key] = Dictionary()
+    return parent[key]
+
+
+def _to_page(page: pikepdf.Page, size: tuple[float, float]) -> pikepdf.Matrix:
+    """From the pixels of what a viewer shows to the page's own coordinates."""
+    media, crop = (
+        np.sort(np.array(list(box), float).reshape(2, 2), axis=0) for box in (page.mediabox, page.cropbox)
+    )
+    (left, bottom), (right, top) = np.maximum(media[0], crop[0]), np.minimum(media[1], crop[1])
+    upright = _UPRIGHT[int(int(page.obj.get("/Rotate", 0)) / 90) % 4 * 90]
+    return (
+        pikepdf.Matrix(1 / size[0], 0, 0, 1 / size[1], 0, 0)
+        @ pikepdf.Matrix(*upright)
+        @ pikepdf.Matrix(right - left, 0, 0, top - bottom, left, bottom)
+    )
+
+
+def _line_operators(line: TextLine, right_to_left: bool, font: GlyphlessFont) -> Iterator[str]:
+    axes = _axes(line)
+    spans = sorted(_spans(line, axes, right_to_left))
+    height = max(float(np.median([span.bottom - span.top for span in spans])), 1)
+    middle = float(np.median([span.top + span.bottom for span in spans])) / 2
+
+    def shown(glyphs: str, start: float, end: float, level: float) -> str:
+        along = axes[0] * max(end - start, 0.1) / (len(glyphs) * ADVANCE / EM)
+        origin = (start, level + height * (0.5 + DESCENT / EM)) @ axes
+        matrix = " ".join(f"{each:.2f}" for each in (*along, *(-height * axes[1]), *origin))
+        return f"{matrix} Tm {font.encode(glyphs)} Tj\n"
+
+    for span, following in zip(spans, [*spans[1:], None], strict=True):
+        level = (span.top + span.bottom) / 2
+        level = middle if abs(level - middle) <= _SAME_BASELINE * height else level
+        if following is None:
+            yield shown(span.glyphs, span.start, span.end, level)
+        else:
+            room = following.start - span.start
+            end = min(span.end, span.start + max(room - _MIN_GAP * height, room / 2))
+            yield shown(span.glyphs, span.start, end, level) + shown(" ", end, following.start, level)
+
+
+def _axes(line: TextLine) -> np.ndarray:
+    """(2, 2): unit vectors along the line, from the left of its image, and down across it."""
+    along = np.zeros(2)
+    for word in line.words:  # Its corners run clockwise from the top left of its image.
+        along += word.outline[1] - word.outline[0] + word.outline[2] - word.outline[3]
+    if not along.any():
+        along = heading(line.direction if line.direction in ("ttb", "btt") else "ltr", line.orientation)
+        if line.baseline is not None and (chord := line.baseline[-1] - line.baseline[0]).any():
+            along = chord if chord @ along >= 0 else -chord
+    x, y = along / np.hypot(*along)
+    return np.array([[x, y], [-y, x]])
+
+
+def _spans(line: TextLine, axes: np.ndarray, right_to_left: bool) -> Iterator[_Span]:
+    """The words of a typed line have no boxes, and share its length by their letters."""
+    assert line.outline is not None
+    text = " ".join(word.text for word in line.words) or " ".join(line.text.split())
+    places = np.argsort(visual_order(text, right_to_left))  # Of each character, from the left.
+    for number, match in enumerate(re.finditer("[^ ]+", text)):
+        own = places[match.start() : match.end()]
+        points = (line.words[number].outline if line.words else line.outline) @ axes.T
+        (start, top), (end, bottom) = points.min(axis=0), points.max(axis=0)
+        if not line.words:
+            start, end = start + (end - start) * np.array([own.min(), own.max() + 1]) / len(text)
+        yield _Span(start, end, top, bottom, "".join(match[0][index] for index in own.argsort()))
