@@ -11,7 +11,6 @@ import numpy as np
 from PIL import Image
 
 from lstmnet.errors import InputError
-from lstmnet.imaging.plain_png import as_plain_png
 from lstmnet.imaging.tones import to_uint8
 
 MAX_LINE_PIXELS = 50_000_000
@@ -114,19 +113,6 @@ def has_page_size(size: tuple[int, int]) -> bool:
     """Whether an image is too large, in both directions, to be taken for a line without a look."""
     short, long = sorted(size)
     return short >= _PAGE_SIDE and (long <= _PAGE_ASPECT * short or long * short > MAX_LINE_PIXELS)
-
-
-def decode_plain_png(content: bytes) -> np.ndarray | None:
-    """What `decode` gives for a line in a plain grey PNG, but sooner. None for any other file."""
-    png = as_plain_png(content)
-    if png is None or not 0 < png.size[0] * png.size[1] <= MAX_LINE_PIXELS or has_page_size(png.size):
-        return None
-    pixels, image = _shared_memory(png.size)
-    try:
-        image.frombytes(png.compressed, "zip", png.raw_mode)
-    except ValueError:
-        return None
-    return pixels
 
 
 def decode_page(image: Image.Image, *, colour: bool, upright: bool) -> np.ndarray:

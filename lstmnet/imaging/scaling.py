@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from lstmnet.compiling import as_int, brief_jit, helper, jit
+from lstmnet import ops
+from lstmnet.compiling import brief_jit
 
-SUBPIXELS = 16  # Source positions are whole sixteenths of a pixel.
 AVERAGE_BELOW = 0.7  # A smaller factor averages areas; a larger one interpolates.
 
 
@@ -33,21 +33,8 @@ def scale_to_columns(
         width = max(1, int(float(np.float32(factor * columns)) + 0.5))
     # The ranges and amounts are those of Leptonica's pixScale.
     radius = 0 if is_unchanged or not 0.2 < factor < 1.4 else 1 if factor < AVERAGE_BELOW else 2
-    result = np.empty((width, height), np.uint8)
-    _scale(
-        plane,
-        average_x,
-        average_y,
-        rounding,
-        radius,
-        _stretched_levels(black, white),
-        np.empty((height + 1, width), np.uint8),
-        np.zeros((3, max(columns, width)), np.uint32),
-        np.zeros(columns + 2, np.int64),
-        np.zeros(width + 2, np.uint16),
-        result,
-    )
-    return result
+    levels = _stretched_levels(black, white)
+    return ops.scale_to_columns(plane, (width, height), (average_x, average_y), rounding, radius, levels)
 
 
 def _downsample_by_2(plane: np.ndarray) -> np.ndarray:
@@ -58,113 +45,6 @@ def _downsample_by_2(plane: np.ndarray) -> np.ndarray:
 @functools.lru_cache(4096)
 def _stretched_levels(black: int, white: int) -> np.ndarray:
     return (255 * (np.arange(256) - black) / (white - black) + 0.5).clip(0, 255).astype(np.uint8)
-
-
-@jit
-def _scale(
-    plane: np.ndarray,
-    average_x: bool,
-    average_y: bool,
-    rounding: int,
-    radius: int,  # Of the sharpening; 0 for none.
-    levels: np.ndarray,  # (256,): what each level becomes
-    scaled: np.ndarray,  # (height + 1, width) scratch: the last row holds each of the others, sharpened
-    words: np.ndarray,  # (3, columns or width, if that is more) uint32 zeros
-    running: np.ndarray,  # (columns + 2,) zeros
-    sums: np.ndarray,  # (width + 2,) uint16 zeros
-    result: np.ndarray,  # (width, height)
-) -> None:
-    (width, height), sharp = result.shape, scaled[-1]
-    if (len(plane) != height) | (plane.shape[1] != width):
-        _mean_of_boxes(plane, average_x, average_y, rounding, scaled[:height], words, words[2], running)
-        plane = scaled
-    for y in range(height):
-        for x in range(width):
-            sharp[x] = plane[y, x]
-        if (radius > 0) & (y >= radius) & (y < height - radius):
-            _unsharp_mask(plane, y - radius, radius, sharp, sums)
-        for x in range(width):
-            result[x, y] = levels[sharp[x]]
-
-
-@helper
-def _mean_of_boxes(
-    plane: np.ndarray,
-    average_x: bool,
-    average_y: bool,
-    rounding: int,
-    scaled: np.ndarray,  # (height, width)
-    ends: np.ndarray,  # (2, width) scratch: the left and right of each box, in subpixels
-    column_sums: np.ndarray,  # (columns,) zeros: for each column's sum over the rows of a box
-    running: np.ndarray,  # (columns + 2,) zeros: for the total of those left of each column
-) -> None:
-    """Each output pixel is the mean of a box of the source.
-
-    Along an averaged axis a box ends where the next begins. Otherwise it is one pixel long, which is
-    linear interpolation. `rounding` is added to a box's sum before the division.
-    """
-    (rows, columns), (height, width) = plane.shape, scaled.shape
-    step_x = np.float32(SUBPIXELS * columns / width)
-    step_y = np.float32(SUBPIXELS * rows / height)
-    inner_width = 0  # Averaging takes a single pixel for a box that reaches the last row or column.
-    for x in range(width):
-        left = as_int(step_x * np.float32(x))
-        left = left if left < SUBPIXELS * columns else SUBPIXELS * columns - 1
-        right = as_int(step_x * (x + 1.0)) if average_x else left + SUBPIXELS
-        ends[0, x], ends[1, x] = left, right
-        inner_width += (not average_x) | (right < SUBPIXELS * (columns - 1))
-
-    for y in range(height):
-        top = np.int64(step_y * np.float32(y))
-        top = top if top < SUBPIXELS * rows else SUBPIXELS * rows - 1
-        bottom = np.int64(step_y * (y + 1.0)) if average_y else top + SUBPIXELS
-        boxes = 0 if average_y & (bottom >= SUBPIXELS * (rows - 1)) else inner_width
-        start = top
-        while start < bottom:
-            row = start // SUBPIXELS
-            end = bottom if bottom < SUBPIXELS * (row + 1) else SUBPIXELS * (row + 1)
-            source, weight = np.uint64(row - (row == rows)), np.uint8(end - start)
-            for x in range(columns):
-                column_sums[x] += weight * plane[source, x]
-            start = end
-        total = column_sum = 0
-        for x in range(columns):
-            column_sum, column_sums[x] = as_int(column_sums[x]), 0
-            total += column_sum
-            running[x + 1] = total
-        running[columns + 1] = total + column_sum  # The last column is repeated.
-        right = until_right = 0  # `until_right` is the sum of all that lies left of `right`.
-        for x in range(boxes):
-            left, until_left = as_int(ends[0, x]), until_right
-            if left != right:  # Otherwise this box begins where the last one ended.
-                before = running[left // SUBPIXELS]
-                until_left = SUBPIXELS * before + left % SUBPIXELS * (running[left // SUBPIXELS + 1] - before)
-            right = as_int(ends[1, x])
-            before = running[right // SUBPIXELS]
-            until_right = SUBPIXELS * before + right % SUBPIXELS * (running[right // SUBPIXELS + 1] - before)
-            box = until_right - until_left + rounding
-            mean = np.int64(box / ((right - left) * (bottom - top)))
-            scaled[y, x] = mean if mean < 255 else 255
-        for x in range(boxes, width):
-            scaled[y, x] = plane[top // SUBPIXELS, ends[0, x] // SUBPIXELS]
-
-
-@helper
-def _unsharp_mask(plane: np.ndarray, top: int, radius: int, sharp: np.ndarray, sums: np.ndarray) -> None:
-    """Sharpen row `top + radius` into `sharp`, but for its ends, against a box blur of `radius` 1 or 2."""
-    columns = len(sharp)
-    side, outer = 2 * radius + 1, np.uint16(radius - 1)  # `outer` weighs the fourth and fifth row and column.
-    inverse_area, gain = np.float32(1 / (side * side)), np.float32(0.2 * radius)
-    y, first, last = np.uint64(top + radius), np.uint64(top), np.uint64(top + 2 * radius)
-    above, under = np.uint64(top + radius - 1), np.uint64(top + radius + 1)
-    for x in range(columns):
-        sums[x] = plane[above, x] + plane[y, x] + plane[under, x] + outer * (plane[first, x] + plane[last, x])
-    for x in range(columns - 2 * radius):
-        box = np.uint16(sums[x] + sums[x + 1] + sums[x + 2] + outer * (sums[x + 3] + sums[x + 4]))
-        column = np.uint64(x + radius)
-        pixel = np.float32(plane[y, column])
-        value = np.int32(pixel + gain * (pixel - np.float32(box) * inverse_area) + np.float32(0.5))
-        sharp[column] = 0 if value < 0 else 255 if value > 255 else value
 
 
 def tesseract_levels(pixels: np.ndarray) -> tuple[float, float]:

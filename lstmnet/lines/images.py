@@ -9,7 +9,8 @@ import numpy as np
 from PIL import Image
 
 from lstmnet.errors import InputError
-from lstmnet.imaging.decoding import decode, decode_plain_png, from_array, open_image, page_numbers
+from lstmnet.imaging.decoding import decode, from_array, open_image, page_numbers
+from lstmnet.imaging.plain_png import decode_plain_png
 from lstmnet.storage import MAX_IMAGE_BYTES, MEGABYTE, read_bytes
 
 Content: TypeAlias = bytes | bytearray | memoryview

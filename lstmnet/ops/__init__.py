@@ -29,6 +29,7 @@ from lstmnet.ops.elementwise import (
     rescale_lines,
     take_columns,
 )
+from lstmnet.ops.images import scale_to_columns, unfilter_png
 from lstmnet.ops.linear import add_dense_gradient, dense, dense_backward
 from lstmnet.ops.lstm import lstm, lstm_backward
 from lstmnet.ops.machine import fastest_precision, has_fast_int8
@@ -86,7 +87,9 @@ __all__ = [
     "require_buffer",
     "require_labels",
     "rescale_lines",
+    "scale_to_columns",
     "take_columns",
+    "unfilter_png",
     "update",
     "wavefront_lstm",
     "wavefront_lstm_backward",
