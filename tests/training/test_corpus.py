@@ -84,6 +84,17 @@ def test_the_cache_notices_files_that_a_list_names(load, bars, tmp_path, reads):
     assert load(listing).digest() != before
 
 
+def test_a_checkpoint_beside_a_list_with_a_skipped_row_leaves_the_cache_valid(load, bars, tmp_path, reads):
+    shutil.copytree(bars, tmp_path / "data")
+    listing = tmp_path / "lines.tsv"
+    listing.write_text("".join(f"data/{number:04}.png\ta\n" for number in [*range(20), 99]))
+    load(listing)
+    (tmp_path / "model.checkpoint.safetensors").touch()
+    assert len(load(listing)) == 20 and len(reads) == 1
+    shutil.copy(tmp_path / "data/0000.png", tmp_path / "data/0099.png")
+    assert len(load(listing)) == 21
+
+
 @pytest.mark.parametrize("keep", [0, 10, 5000, -20])
 def test_a_damaged_cache_is_made_again(load, bars, tmp_path, reads, keep):
     whole = load(bars).digest()

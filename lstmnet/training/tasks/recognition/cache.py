@@ -109,7 +109,7 @@ class _Watch:
         for folder in folders:
             for listing in Folders().walk(folder):
                 self._covered.add(listing.prefix)
-                files = [listing.prefix + name for name in listing.files if not name.endswith(_OUR_FILES)]
+                files = [listing.prefix + name for name in filter(_may_be_data, listing.files)]
                 self.folders_state += _state(files) if files else 0
         self.others = {str(path): _state([str(path)]) for path in paths if not path.is_dir()}
         self.skipped: list[str] = []
@@ -119,7 +119,7 @@ class _Watch:
         for path in line.paths:
             folder = path[: path.rfind(os.sep) + 1]
             if folder not in self._covered:
-                for watched in [path, folder or os.curdir] if problem else [path]:
+                for watched in [path, folder or os.curdir + os.sep] if problem else [path]:
                     if watched not in self.others:
                         self.others[watched] = _state([watched])
         if problem:
@@ -127,11 +127,19 @@ class _Watch:
             _log.warning("Skipped %s", problem)
 
 
+def _may_be_data(name: str) -> bool:
+    return not (name.endswith(_OUR_FILES) or name.startswith(".") or name == FOLDER_NAME)
+
+
 def _state(paths: list[str]) -> int:
-    """A checksum of the names, sizes and times of files."""
+    """A checksum of the names, sizes and times of files; or of the names in a folder, given with a slash."""
     state = zlib.crc32(os.fsencode("\n".join(paths)))
     for path in paths:
         try:  # A Path, or `suppress`, would cost as much as the call.
+            if path.endswith(os.sep):  # Its time changes with each checkpoint that is saved there.
+                names = sorted(filter(_may_be_data, os.listdir(path)))  # noqa: PTH208
+                state = zlib.crc32(os.fsencode("\n".join(names)), state % 2**32)
+                continue
             status = os.stat(path)  # noqa: PTH116
         except OSError:
             continue
