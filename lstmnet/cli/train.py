@@ -15,7 +15,14 @@ from lstmnet.cli.options import OUTPUT_FILE, PATH, paths_argument, threads_optio
     "--val", type=PATH, metavar="DATA", multiple=True, help="Validate on these, not on a share of DATA."
 )
 @click.option(
-    "--from", "start", type=PATH, metavar="MODEL", help="Fine-tune this model, ours or Tesseract's."
+    "--from",
+    "start",
+    type=PATH,
+    metavar="MODEL|none",
+    help="Fine-tune this model, ours or Tesseract's.  [default: latin, if the text is in its script]",
+)
+@click.option(
+    "--text", type=PATH, metavar="FILE", multiple=True, help="Add plain text to the language model."
 )
 @click.option("--spec", metavar="VGSL", help="The network; with --keep, the layers to put on top.")
 @click.option("--keep", type=int, metavar="N", help="Keep only the first N layers of the --from model.")

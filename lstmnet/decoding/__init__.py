@@ -2,7 +2,7 @@
 
 from lstmnet.decoding.decoder import Decoder
 from lstmnet.decoding.ensemble import Ensemble
-from lstmnet.decoding.fitting import fit_language
+from lstmnet.decoding.fitting import estimate_ngram, fit_language
 from lstmnet.decoding.language import Language
 from lstmnet.decoding.options import DecodingOptions, word_list
 from lstmnet.decoding.reading import Character, Frames, Reading, Word
@@ -17,6 +17,7 @@ __all__ = [
     "Language",
     "Reading",
     "Word",
+    "estimate_ngram",
     "fit_language",
     "word_graph",
     "word_list",

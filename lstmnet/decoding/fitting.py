@@ -11,7 +11,8 @@ import numpy as np
 
 from lstmnet.decoding.decoder import Decoder
 from lstmnet.decoding.language import Language
-from lstmnet.decoding.ngram import NGram
+from lstmnet.decoding.mixing import fit_shares, mixed
+from lstmnet.decoding.ngram import ORDER, NGram
 from lstmnet.decoding.paths import line_uncertainty
 from lstmnet.decoding.reading import Frames, Reading
 from lstmnet.decoding.units import ngram_symbols
@@ -20,11 +21,14 @@ from lstmnet.lines.alphabet import Alphabet
 
 Validation = Sequence[tuple[Frames, str]]
 
-MAX_TRAINING_CHARACTERS = 1_500_000
+MAX_TRAINING_CHARACTERS = 5_000_000
 MAX_VALIDATION_FRAMES = 100_000
+_STAND_IN_LINES = 200  # Training lines, where there are no validation lines.
 NGRAM_WEIGHTS = 0.15, 0.3, 0.45, 0.6, 0.8
 # Multiples of the bonus that would just offset the n-gram cost of an average character.
 INSERTION_FACTORS = 0.5, 1.0, 1.75
+# With fewer validation characters, chance would pick among these. A mixture then gets the usual pair.
+MIN_CHARACTERS_TO_CHOOSE, USUAL_WEIGHTING = 3000, (0.45, 1.0)
 MIN_CONTEXT_GAIN = 0.1  # Nats per code by which the n-grams must beat a unigram model.
 # The standard errors by which each must cut the errors. N-grams have passed MIN_CONTEXT_GAIN already.
 DICTIONARY_EVIDENCE, NGRAM_EVIDENCE = 1.5, 0.0
@@ -37,8 +41,12 @@ def fit_language(
     validation: Validation,
     start: Language | None = None,
     ctc: bool = True,
+    others: Sequence[NGram] = (),
 ) -> Language:
-    """Keeps the dictionaries of `start`, but uses them, and new n-grams, only where they help."""
+    """Keeps the dictionaries of `start`, but uses them, and new n-grams, only where they help.
+
+    The new n-grams are mixed with the `others`, each as far as it helps to predict the validation lines.
+    """
     held_out = {text for _, text in validation}
     texts = [text for text in training_texts if text not in held_out]
     lines = _sample(
@@ -47,17 +55,27 @@ def fit_language(
     plain = Language(dictionaries=(start or Language()).dictionaries, word_bonus=0.0)
 
     best, errors = plain, _errors(Decoder(alphabet, plain, ctc=ctc), lines)
-    if errors.any():
-        if plain.dictionaries.words:
-            candidates = [
-                replace(plain, word_bonus=bonus) for bonus in (Language.word_bonus / 2, Language.word_bonus)
-            ]
-            best, errors = _select(alphabet, ctc, lines, best, errors, candidates, DICTIONARY_EVIDENCE)
-        candidates = _ngram_candidates(alphabet, texts, [text for _, text in lines], best)
+    if errors.any() and plain.dictionaries.words:
+        candidates = [
+            replace(plain, word_bonus=bonus) for bonus in (Language.word_bonus / 2, Language.word_bonus)
+        ]
+        best, errors = _select(alphabet, ctc, lines, best, errors, candidates, DICTIONARY_EVIDENCE)
+    truths = [text for _, text in lines]
+    if others and sum(map(len, truths)) < MIN_CHARACTERS_TO_CHOOSE:
+        [best, *_] = *_ngram_candidates(alphabet, texts, truths, others, best, [USUAL_WEIGHTING]), best
+    elif errors.any():
+        weightings = itertools.product(NGRAM_WEIGHTS, INSERTION_FACTORS)
+        candidates = _ngram_candidates(alphabet, texts, truths, others, best, weightings)
         best, errors = _select(alphabet, ctc, lines, best, errors, candidates, NGRAM_EVIDENCE)
 
     decoder = Decoder(alphabet, best, ctc=ctc)
     return replace(best, **_calibration([(decoder.decode(frames), text) for frames, text in lines]))
+
+
+def estimate_ngram(alphabet: Alphabet, texts: Sequence[str], order: int = ORDER) -> NGram | None:
+    """From those `texts` that the alphabet can write, or from a sample of them. None if there are none."""
+    lines = _encoded(alphabet, _sample(texts, map(len, texts), MAX_TRAINING_CHARACTERS))
+    return NGram.from_lines(lines, alphabet.blank, ngram_symbols(alphabet), order) if lines else None
 
 
 def _sample(items: Sequence, sizes: Iterable[int], limit: int) -> Sequence:
@@ -77,27 +95,34 @@ def _encoded(alphabet: Alphabet, texts: Iterable[str]) -> list[np.ndarray]:
 
 
 def _ngram_candidates(
-    alphabet: Alphabet, texts: Sequence[str], held_out: Sequence[str], base: Language
+    alphabet: Alphabet,
+    texts: Sequence[str],
+    held_out: Sequence[str],
+    others: Sequence[NGram],
+    base: Language,
+    weightings: Iterable[tuple[float, float]],
 ) -> list[Language]:
     """Settings worth trying: none if context does not help to predict the text, as in serial numbers."""
-    lines = _encoded(alphabet, _sample(texts, map(len, texts), MAX_TRAINING_CHARACTERS))
-    symbols, held_out_lines = ngram_symbols(alphabet), _encoded(alphabet, held_out)
-    if not lines or not sum(map(len, held_out_lines)):
+    symbols, boundary = ngram_symbols(alphabet), alphabet.blank
+    ngram, unigram = estimate_ngram(alphabet, texts), estimate_ngram(alphabet, texts, order=1)
+    lines = [symbols[line] for line in _encoded(alphabet, held_out or texts[:_STAND_IN_LINES])]
+    if ngram is None or unigram is None or not sum(map(len, lines)):
         return []
-    ngram = NGram.from_lines(lines, alphabet.blank, symbols)
-    unigram = NGram.from_lines(lines, alphabet.blank, symbols, order=1)
-    cost = _cross_entropy(ngram, held_out_lines, alphabet.blank, symbols)
-    if cost > _cross_entropy(unigram, held_out_lines, alphabet.blank, symbols) - MIN_CONTEXT_GAIN:
+    if others:
+        shares = fit_shares([ngram, *others], lines if held_out else [], boundary)
+        ngram = mixed([ngram, *others], shares, alphabet.classes)
+    cost = _cross_entropy(ngram, lines, boundary)
+    if cost > _cross_entropy(unigram, lines, boundary) - MIN_CONTEXT_GAIN:
         return []
     return [
         replace(base, ngram=ngram, ngram_weight=weight, insertion_bonus=min(factor * weight * cost, 5.0))
-        for weight, factor in itertools.product(NGRAM_WEIGHTS, INSERTION_FACTORS)
+        for weight, factor in weightings
     ]
 
 
-def _cross_entropy(ngram: NGram, lines: Sequence[np.ndarray], boundary: int, symbols: np.ndarray) -> float:
-    """In nats per code."""
-    return -sum(ngram.log_probability(symbols[line], boundary) for line in lines) / sum(map(len, lines))
+def _cross_entropy(ngram: NGram, lines: Sequence[np.ndarray], boundary: int) -> float:
+    """In nats per symbol."""
+    return -sum(ngram.log_probability(line, boundary) for line in lines) / sum(map(len, lines))
 
 
 def _errors(decoder: Decoder, lines: Validation) -> np.ndarray:

@@ -1,9 +1,8 @@
 """The characters that a model can write, and the output classes that spell each of them."""
 
-import contextlib
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -13,13 +12,12 @@ import numpy as np
 
 from lstmnet.errors import InputError
 from lstmnet.text.bidi import CONTROLS, mostly_right_to_left, visual_order
+from lstmnet.text.lookalikes import similar_characters
 
 MAX_CLASSES = 100_000
 MAX_CODES_PER_UNIT = 9  # As in Tesseract's recoder.
 
 _UNPRINTABLE = re.compile("[\n\r\ud800-\udfff]")
-# Looser than `text.lookalikes`: near enough for one's weights to be a good start for another's.
-_SIMILAR = ("-‐‑‒–—―−⸗¬=", '"“”„‟″', "'’‘‚‛′ʼ`´", ".·•", "«‹<", "»›>", "ßẞB", "æa", "œo", "ıi", "ꝛr")
 
 
 @dataclass(frozen=True)
@@ -50,10 +48,10 @@ class Alphabet:
             raise _damaged("its direction is neither true nor false")
 
     @classmethod
-    def from_texts(cls, texts: Iterable[str]) -> Self:
-        """The alphabet of `texts`: space first, then by code point; the blank is the last class."""
+    def from_texts(cls, texts: Iterable[str], spare: Iterable[str] = ()) -> Self:
+        """The characters of `texts` and `spare`: space first, then by code point. The blank is last."""
         texts = [unicodedata.normalize("NFC", text) for text in texts]
-        units = (" ", *sorted(set().union(*texts) - CONTROLS - {" "}))
+        units = (" ", *sorted(set(spare).union(*texts) - CONTROLS - {" "}))
         codes = tuple((code,) for code in range(len(units)))
         return cls(units, codes, len(units), len(units) + 1, mostly_right_to_left(texts))
 
@@ -88,7 +86,7 @@ class Alphabet:
                 new_codes.append(codes)
             else:
                 new_codes.append((self.classes + len(parents),))
-                parents.append(self._parent_class(unit))
+                parents.append(self.parent_class(unit))
         has_letters = any(character.isalpha() for text in texts for character in text)
         right_to_left = mostly_right_to_left(texts) if has_letters else self.right_to_left
         units, classes = (*self.units, *new_units), self.classes + len(parents)
@@ -167,10 +165,11 @@ class Alphabet:
                 return spelling
         return character
 
-    def _parent_class(self, character: str) -> int:
+    def parent_class(self, character: str) -> int:
+        """The class of `character` itself or else of the most similar one; -1 if none is similar."""
         spellings = (
             self.codes[self.indices[other]]
-            for other in _similar_characters(character)
+            for other in (character, *similar_characters(character))
             if other in self.indices
         )
         return next((codes[0] for codes in spellings if len(codes) == 1), -1)
@@ -196,20 +195,6 @@ def _jamos(unit: str) -> list[tuple[int, str]]:
     """The lead, vowel and tail of a Hangul syllable, each with its position. No tail is a space."""
     is_syllable = len(unit) == 1 and "가" <= unit <= "힣"
     return list(enumerate(unicodedata.normalize("NFD", unit).ljust(3))) if is_syllable else []
-
-
-def _similar_characters(character: str) -> Iterator[str]:
-    """Characters that a model is likely to read in place of `character`, the nearest first."""
-    decomposed = unicodedata.normalize("NFKD", character)
-    for count in range(len(decomposed), 0, -1):
-        yield unicodedata.normalize("NFC", decomposed[:count])
-    with contextlib.suppress(KeyError):  # ø and ł do not decompose, but their names do.
-        yield unicodedata.lookup(unicodedata.name(character, "").partition(" WITH ")[0])
-    for group in _SIMILAR:
-        if character in group:
-            yield from group
-    yield character.swapcase()
-    yield decomposed[0].swapcase()
 
 
 def _damaged(cause: str) -> InputError:

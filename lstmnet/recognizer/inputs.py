@@ -34,6 +34,7 @@ class GroundTruth:
         first = list(islice(items, 1))
         self._pairs = chain(first, items) if first and not isinstance(first[0], str | os.PathLike) else None
         self.paths = [] if self._pairs else list(map(_as_path, chain(first, items)))
+        self._begun: Iterator[Line] | None = None
 
     def __bool__(self) -> bool:
         return bool(self.paths or self._pairs)
@@ -41,9 +42,19 @@ class GroundTruth:
     def __str__(self) -> str:
         return str(self.paths[0]) if self.paths else "data"
 
+    def first_texts(self, count: int) -> list[str]:
+        """Those of the first lines, which the next call of `lines` still gives."""
+        lines = self.lines()
+        first = list(islice(lines, count))
+        self._begun = chain(first, lines)
+        return [line.text for line in first if line.text]
+
     def lines(self) -> Iterator[Line]:
         from lstmnet.lines.sources import find_lines
 
+        begun, self._begun = self._begun, None
+        if begun:
+            return begun
         return _pair_lines(self._pairs) if self._pairs else find_lines(self.paths, transcribed=True)
 
 

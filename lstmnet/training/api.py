@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import time
 from collections.abc import Iterable
 from dataclasses import asdict, replace
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from lstmnet.cluster import Cluster
-from lstmnet.formats.files import check_exportable, read_model, write_model
+from lstmnet.formats.files import check_exportable, write_model
 from lstmnet.network import Layer
 from lstmnet.network.losses import LossFunction
 from lstmnet.recognizer import FilePath, Recognizer
@@ -18,14 +19,16 @@ from lstmnet.recognizer.inputs import Data, GroundTruth
 from lstmnet.threads import Threads
 from lstmnet.training import planning
 from lstmnet.training.checkpoint import Checkpoint, RunFiles
-from lstmnet.training.running import fingerprint, fit_with_checkpoints
+from lstmnet.training.running import fit_with_checkpoints
 from lstmnet.training.settings import read_settings
 from lstmnet.training.tasks.recognition.cache import preparation_digest
 from lstmnet.training.tasks.recognition.corpus import LoadOptions
 from lstmnet.training.tasks.recognition.finishing import finished_model
-from lstmnet.training.tasks.recognition.initial_model import ModelPlan, NetworkFactory
+from lstmnet.training.tasks.recognition.initial_model import ModelPlan, NetworkFactory, Role
 from lstmnet.training.tasks.recognition.joining import are_single_words
+from lstmnet.training.tasks.recognition.plain_text import ngrams_of, read_plain_text
 from lstmnet.training.tasks.recognition.split import DataSplit, load_on_all_ranks, usable_by
+from lstmnet.training.tasks.recognition.starting import BASE_NAME, BASE_PATH
 from lstmnet.training.tasks.recognition.task import RecognitionTask
 from lstmnet.training.trainer import Trainer
 
@@ -40,6 +43,7 @@ def train(
     *,
     val: Data = (),
     start: FilePath | None = None,
+    text: FilePath | Iterable[FilePath] = (),
     config: FilePath | None = None,
     threads: int | None = None,
     resume: bool = False,
@@ -51,31 +55,41 @@ def train(
 ) -> Recognizer:
     """Train on `data`, which is paths or pairs of (image, text); save the model as `output`, and return it.
 
-    `start` is a model to fine-tune, and `layers` are any classes of your own in it. Or `network` builds a
-    network for a number of classes. `options` are the fields of `Settings`, and override the recipe `config`.
+    `start` is a model to fine-tune, and `layers` are any classes of your own in it. By default it is `latin`
+    where that helps; "none" starts from nothing. Or `network` builds a network for a number of classes.
+    `text` names files of plain text for the language model. `options` are the fields of `Settings`, and
+    override the recipe `config`.
     After Ctrl-C or SIGTERM the run is saved, and KeyboardInterrupt is raised.
     """
     started, layers = time.monotonic(), tuple(layers)
     settings, files = read_settings(config, **options), RunFiles(Path(output))
     truth, held_out, start_path = GroundTruth(data), GroundTruth(val), Path(start) if start else None
     cluster = Cluster.join("train", truth.paths, held_out.paths, start_path, files.model, asdict(settings))
-    plan = ModelPlan(settings, read_model(start, layers) if start else None, network, layers)
-    inputs = [*truth.paths, *held_out.paths, start_path]
+    plan = ModelPlan.named(settings, start or None, network, layers)
+    text_paths = [Path(text)] if isinstance(text, str | os.PathLike) else list(map(Path, text or ()))
+    plain_texts = [(path, read_plain_text(path)) for path in text_paths]
+    inputs = [*truth.paths, *held_out.paths, start_path, *text_paths]
     with (
         contextlib.nullcontext() if cluster.rank else files.claimed(inputs, force, resume),
         Threads(cluster.threads(threads)) as pool,
     ):
-        identity = asdict(settings) | {"pretrained": fingerprint(plan.pretrained), "loss": _name_of(loss)}
-        checkpoint = None
+        identity, checkpoint = asdict(settings) | {"loss": _name_of(loss)}, None
         if cluster.broadcast(resume and files.checkpoint.exists()):
             checkpoint = Checkpoint(files.checkpoint, plan.layer_classes)
-            checkpoint.require_same(identity)
+            if not start and checkpoint.start_name == BASE_NAME and not (settings.spec or network):
+                plan = ModelPlan.named(settings, BASE_PATH)
+            checkpoint.require_same(identity | {"pretrained": plan.start_name})
             plan.keep_derived(checkpoint.best)
             settings = checkpoint.settings  # What was derived stays as it was, even on another machine.
+        elif not start:
+            plan = plan.or_base(truth)
 
         load = partial(load_on_all_ranks, output=files.model, threads=pool, cluster=cluster)
         corpus = load(LoadOptions(truth, plan.preprocessing, plan.fit))
-        model = plan.build(corpus)
+        model = plan.build(corpus, pool)
+        if plan.role is not Role.OTHER:  # Its alphabet rests on readings, which may differ by CPU.
+            model = cluster.broadcast(model)
+        ngrams = ngrams_of(plain_texts, model.alphabet)
         corpus = usable_by(model, corpus, truth)
         if held_out:
             split = DataSplit.given(corpus, load(LoadOptions(held_out, corpus.preprocessing)))
@@ -83,23 +97,28 @@ def train(
             split = DataSplit.drawn(corpus, settings)
         check_exportable(model, files.model)
         identity |= split.identity() | {"network": model.network.spec, "preparation": preparation_digest()}
+        identity["pretrained"] = plan.start_name
         if checkpoint:
             checkpoint.require_same_data(identity, model.alphabet == checkpoint.best.alphabet)
 
-        settings = planning.planned(settings, split.training.sizes, plan.is_fine_tuning)
+        settings = planning.planned(settings, split.training.sizes, plan.is_fine_tuning, plan.is_from_base)
         if settings.join_words is None:
-            settings = replace(settings, join_words=bool(start) and are_single_words(split.training.texts))
+            settings = replace(
+                settings, join_words=bool(plan.pretrained) and are_single_words(split.training.texts)
+            )
         task = RecognitionTask(model, split, settings, pool, cluster, loss)
         trainer = Trainer(
             task, model.network, settings, pool, cluster, checkpoint.snapshot if checkpoint else None
         )
+        if plan.role is Role.DEFAULT:
+            _log.info("Starting from the %s model; --from none starts from nothing.", BASE_NAME)
         _announce(trainer, split, sum(cluster.gather(pool.count)))
         if plan.is_fine_tuning and not checkpoint:
             trainer.require_improvement()
         best = fit_with_checkpoints(trainer, files, identity, started)
 
         model = replace(task.model(best), history=trainer.state.history)
-        model = finished_model(model, task, plan, trainer.state.best_at, files.model)
+        model = finished_model(model, task, plan, ngrams, trainer.state.best_at, files.model)
         if cluster.rank == 0:
             write_model(model, files.model)
     _log.info("Saved %s", files.model)

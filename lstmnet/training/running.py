@@ -1,6 +1,8 @@
 """What `train` does alike for every task."""
 
 import logging
+import os
+from pathlib import Path
 from typing import Any
 
 from lstmnet.formats.checksums import tensor_checksum
@@ -25,6 +27,11 @@ def fit_with_checkpoints(
         _log.warning("Stopped. %s holds the best model so far; add --resume to go on.", files.checkpoint)
         raise KeyboardInterrupt
     return best
+
+
+def means_nothing(start: str | os.PathLike[str]) -> bool:
+    """Whether `start` is that of `--from none`, and no file."""
+    return os.fspath(start).lower() == "none" and not Path(start).is_file()
 
 
 def fingerprint(model: Model | None) -> str | None:

@@ -1,10 +1,12 @@
 """From the best weights of a run to the model that is saved."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from lstmnet.decoding import fit_language
+from lstmnet.decoding.ngram import NGram
 from lstmnet.errors import InputError
 from lstmnet.models import RecognitionModel
 from lstmnet.network import Loss
@@ -17,9 +19,17 @@ _log = logging.getLogger("lstmnet")
 
 
 def finished_model(
-    model: RecognitionModel, task: RecognitionTask, plan: ModelPlan, best_at: float, output: Path
+    model: RecognitionModel,
+    task: RecognitionTask,
+    plan: ModelPlan,
+    ngrams: Sequence[NGram],
+    best_at: float,
+    output: Path,
 ) -> RecognitionModel:
-    """`model` with its language model, unless the model that the run started from is better."""
+    """`model` with its language model, unless the model that the run started from is better.
+
+    `ngrams` are those of any plain text.
+    """
     split, frames = task.split, Recognizer(model).frames(task.validation_lines, task.threads)
     if all((each.probabilities.argmax(axis=1) == model.alphabet.blank).all() for each in frames):
         raise InputError(
@@ -28,13 +38,13 @@ def finished_model(
             "--minutes, or --from a model",
             output,
         )
-    if split.is_held_out:
-        validation, ctc = (
-            list(zip(frames, split.validation.texts, strict=True)),
-            model.network.loss is Loss.CTC,
-        )
+    if split.is_held_out or ngrams:
+        validation = list(zip(frames, split.validation.texts, strict=True)) if split.is_held_out else []
         texts = joined_texts(split.training.texts) if task.joins_words else split.training.texts
-        language = fit_language(model.alphabet, texts, validation, model.language, ctc)
+        # An alphabet that has only grown numbers its old classes as before.
+        inherited = model.language.ngram or (plan.pretrained or model).language.ngram
+        others, ctc = [*ngrams, *filter(None, [inherited])], model.network.loss is Loss.CTC
+        language = fit_language(model.alphabet, texts, validation, model.language, ctc, others)
         model = replace(model, language=language)
     cer, label = (
         task.evaluate(model).cer,

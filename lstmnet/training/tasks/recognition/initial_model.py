@@ -1,28 +1,53 @@
 """The model that a run starts from: a new one, or a pretrained one fitted to new characters."""
 
+import enum
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
+from lstmnet.decoding import Language
 from lstmnet.errors import InputError
 from lstmnet.evaluation.scores import visible
+from lstmnet.formats.files import read_model
+from lstmnet.formats.names import find_model
 from lstmnet.lines.alphabet import Alphabet
 from lstmnet.lines.preprocessing import Preprocessing
 from lstmnet.models import RecognitionModel
 from lstmnet.network import FeedbackLSTM, FullyConnected, Layer, Loss, Matrix, Network, Series, Shape, vgsl
+from lstmnet.recognizer.inputs import FilePath, GroundTruth
+from lstmnet.threads import Threads
+from lstmnet.training.running import fingerprint, means_nothing
 from lstmnet.training.settings import Settings
+from lstmnet.training.tasks.recognition import conventions
 from lstmnet.training.tasks.recognition.corpus import Corpus, Fit
 from lstmnet.training.tasks.recognition.defaults import DEFAULT_HEIGHT, default_spec, stride_for
+from lstmnet.training.tasks.recognition.starting import (
+    BASE_NAME,
+    BASE_PATH,
+    default_start,
+    has_room,
+    suits_base,
+)
 
 NetworkFactory = Callable[[int], Network]  # Takes the number of classes.
 
 _FREE_HEIGHT = 48  # For a spec that leaves it open, as in Tesseract.
 _COUNTED_LINES = 2000
+_SAMPLED_LINES = 200
 _NEW_CLASS_BIAS_OFFSET = 4.0  # Logits below the parent class, so that no reading changes yet.
 
 _log = logging.getLogger("lstmnet")
+
+
+class Role(enum.Enum):
+    """What the pretrained model is to the run."""
+
+    DEFAULT = enum.auto()  # The base model, which nobody asked for, so that the lines may yet turn it down.
+    BASE = enum.auto()  # The base model, by name.
+    OTHER = enum.auto()
 
 
 class ModelPlan:
@@ -34,9 +59,11 @@ class ModelPlan:
         pretrained: RecognitionModel | None = None,
         factory: NetworkFactory | None = None,
         layers: Iterable[type[Layer]] = (),
+        role: Role = Role.OTHER,
     ) -> None:
-        self.settings, self.pretrained, self._factory = settings, pretrained, factory
+        self.settings, self.pretrained, self.role, self._factory = settings, pretrained, role, factory
         self.layer_classes, self._stride = set(layers), 0
+        self._alphabet: Alphabet | None = None
         # New top layers start from nothing, and the old model cannot stand in for them.
         self.is_fine_tuning = pretrained is not None and not settings.keep
         if factory is not None and (pretrained or settings.spec or isinstance(factory, Network)):
@@ -66,14 +93,53 @@ class ModelPlan:
             shape.height or _FREE_HEIGHT, shape.width or 0, shape.depth, settings.rotation or 0
         )
 
+    @classmethod
+    def named(
+        cls,
+        settings: Settings,
+        start: FilePath | None,
+        factory: NetworkFactory | None = None,
+        layers: Iterable[type[Layer]] = (),
+    ) -> Self:
+        """From the model that `start` names, if any."""
+        if start is None or means_nothing(start):
+            return cls(settings, None, factory, layers)
+        role = Role.BASE if find_model(start) == BASE_PATH else Role.OTHER
+        return cls(settings, read_model(start, layers), factory, layers, role)
+
+    def or_base(self, data: GroundTruth) -> "ModelPlan":
+        """A plan from the base model instead, if that suits `data` and nothing describes another network."""
+        settings = self.settings
+        if self.pretrained or self._factory or settings.spec is not None or settings.weight_range or not data:
+            return self
+        base = default_start(data.first_texts(_SAMPLED_LINES))
+        return ModelPlan(settings, base, role=Role.DEFAULT) if base else self
+
+    @property
+    def is_from_base(self) -> bool:
+        return self.is_fine_tuning and self.role is not Role.OTHER
+
+    @property
+    def start_name(self) -> str | None:
+        """For a checkpoint. The base model goes by name, so that a run outlasts better weights for it."""
+        return fingerprint(self.pretrained) if self.role is Role.OTHER else BASE_NAME
+
     def keep_derived(self, saved: RecognitionModel) -> None:
         """Take from a checkpoint what was derived from the lines: another release may derive otherwise."""
         self.preprocessing, self.fit = saved.preprocessing, Fit.NOTHING
-        if not self.pretrained:
-            self._stride = saved.network.x_stride
+        self._stride, self._alphabet = saved.network.x_stride, saved.alphabet
 
-    def build(self, corpus: Corpus) -> RecognitionModel:
-        return self._adapted(self.pretrained, corpus) if self.pretrained else self._new(corpus)
+    def build(self, corpus: Corpus, threads: Threads | None = None) -> RecognitionModel:
+        if self.pretrained and self.role is Role.DEFAULT:
+            stride = self.pretrained.network.x_stride
+            if not (suits_base(corpus.texts) and has_room(corpus, stride)):
+                self.pretrained, self.is_fine_tuning, self.role = None, False, Role.OTHER
+        if self.pretrained is None:
+            return self._new(corpus)
+        if self.role is Role.OTHER:
+            return self._extended(self.pretrained, corpus)
+        alphabet = self._alphabet or conventions.alphabet_for(self.pretrained, corpus, threads or Threads(1))
+        return self._fitted_base(self.pretrained, alphabet, corpus)
 
     def _new(self, corpus: Corpus) -> RecognitionModel:
         alphabet, settings = Alphabet.from_texts(corpus.texts), self.settings
@@ -95,24 +161,44 @@ class ModelPlan:
             raise InputError("must return a Network with float weights", source="network")
         return _trainable(Network(network.input_shape, network.root))
 
-    def _adapted(self, pretrained: RecognitionModel, corpus: Corpus) -> RecognitionModel:
-        """A float copy with the new characters, and new top layers if asked for."""
+    def _extended(self, pretrained: RecognitionModel, corpus: Corpus) -> RecognitionModel:
         alphabet, parents = pretrained.alphabet.extended(corpus.texts)
-        if added := alphabet.units[len(pretrained.alphabet.units) :]:
+        sources = np.array([*range(pretrained.alphabet.classes), *parents])
+        is_old = np.arange(alphabet.classes) < pretrained.alphabet.classes
+        language = pretrained.language.for_alphabet(alphabet)
+        return self._adapted(pretrained, corpus, alphabet, language, sources, is_old)
+
+    def _fitted_base(self, base: RecognitionModel, alphabet: Alphabet, corpus: Corpus) -> RecognitionModel:
+        language = replace(base.language, ngram=conventions.ngram_for(base, alphabet))
+        sources, succeeds = conventions.source_classes(base.alphabet, alphabet)
+        return self._adapted(base, corpus, alphabet, language, sources, succeeds)
+
+    def _adapted(
+        self,
+        pretrained: RecognitionModel,
+        corpus: Corpus,
+        alphabet: Alphabet,
+        language: Language,
+        sources: np.ndarray,  # (classes,): the old class that each starts from, or -1
+        succeeds: np.ndarray,  # (classes,): whether it takes that class's place
+    ) -> RecognitionModel:
+        """A float copy with another alphabet, and new top layers if asked for."""
+        known = set(pretrained.alphabet.units)
+        if added := [unit for unit in alphabet.units if unit not in known]:
             names = (f"{visible(unit)} U+{ord(unit[0]):04X}" for unit in added)
             _log.info("Characters added to the alphabet (%d): %s", len(added), ", ".join(names))
         network = pretrained.network.to_float()
         if self.settings.spec:
             network = self._with_new_top(network, alphabet.classes)
             _start_at_class_frequencies(network, alphabet, corpus)
-        elif parents:
-            network = _with_more_classes(_trainable(network), parents)
+        elif sources.tolist() != list(range(pretrained.alphabet.classes)):
+            network = _with_classes(_trainable(network), sources, succeeds)
         return replace(
             pretrained,
             network=_trainable(network),
             alphabet=alphabet,
             preprocessing=corpus.preprocessing,
-            language=pretrained.language.for_alphabet(alphabet),
+            language=language,
             history=[],
         )
 
@@ -160,18 +246,15 @@ def _trainable(network: Network) -> Network:
     return network
 
 
-def _with_more_classes(network: Network, parents: list[int]) -> Network:
+def _with_classes(network: Network, sources: np.ndarray, succeeds: np.ndarray) -> Network:
     *below, old = network.root.layers
     if not isinstance(old, FullyConnected):
         kind = "feeds its classes back" if isinstance(old, FeedbackLSTM) else "lies inside another layer"
         raise InputError(
             f"the model's output {kind}, so its alphabet cannot grow", "replace it with --keep and --spec"
         )
-    values = old.matrix.values
-    added = np.stack(
-        [values[:, parent] if parent >= 0 else values.mean(axis=1) for parent in parents], axis=1
-    )
-    added[-1] -= _NEW_CLASS_BIAS_OFFSET * (np.array(parents) >= 0)
-    output = replace(old, outputs=old.outputs + len(parents))
-    output.matrix = Matrix(np.concatenate([values, added], axis=1))
+    values = np.where(sources >= 0, old.matrix.values[:, sources], old.matrix.values.mean(axis=1)[:, None])
+    values[-1] -= _NEW_CLASS_BIAS_OFFSET * ((sources >= 0) & ~succeeds)
+    output = replace(old, outputs=len(sources))
+    output.matrix = Matrix(np.ascontiguousarray(values))
     return Network(network.input_shape, Series(*below, output))
