@@ -25,6 +25,7 @@ from latin_data.drawing import render_lines
 from latin_data.manifest import LineSet, load_sets
 from latin_data.records import Record, is_written, read_lines
 from latin_data.selection import Selection, select
+from latin_data.shipping import ship
 from tqdm import tqdm
 
 from lstmnet.cluster import blocks_of
@@ -127,10 +128,13 @@ def main() -> None:
     except InputError as error:
         sys.exit(f"Error: {error}")
     if not options.no_train:
-        command = [sys.executable, "-m", "lstmnet", "train", f"{work}/train.tsv", "--val", f"{work}/val.tsv"]
-        command += ["-o", f"{work}/latin.safetensors", "--config", "latin", "--resume", *for_training]
+        trained = work / "latin.safetensors"
+        command = [sys.executable, "-m", "lstmnet", "train", work / "train.tsv", "--val", work / "val.tsv"]
+        command += ["-o", trained, "--config", "latin", "--resume", *for_training]
         sys.stdout.flush()
-        os.execv(sys.executable, command)
+        if status := subprocess.run(command).returncode:
+            sys.exit(status)
+        ship(trained, work, work / "shipped.safetensors")
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def decode_plain_png(content: bytes) -> np.ndarray | None:
     try:
         rows = isal_zlib.decompressobj().decompress(compressed, height * (1 + width) + 1)  # One too many.
         return ops.unfilter_png(np.frombuffer(rows, np.uint8).reshape(height, 1 + width))
-    except (isal_zlib.error, ValueError):
+    except (isal_zlib.error, ValueError):  # type: ignore[misc]
         return None
 
 
