@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from lstmnet.decoding import Reading
     from lstmnet.evaluation import Evaluation, evaluate
     from lstmnet.formats.names import installed_models
+    from lstmnet.ground_truth.aligning import align
     from lstmnet.ground_truth.auditing import audit
     from lstmnet.ground_truth.codes import synthesize_codes
     from lstmnet.ground_truth.cutting import cut
@@ -24,6 +25,7 @@ __all__ = [
     "InputError",
     "Reading",
     "Recognizer",
+    "align",
     "audit",
     "cut",
     "evaluate",
@@ -43,6 +45,7 @@ _MODULES = {
     "evaluate": "evaluation",
     "Reading": "decoding",
     "Recognizer": "recognizer",
+    "align": "ground_truth.aligning",
     "audit": "ground_truth.auditing",
     "cut": "ground_truth.cutting",
     "synthesize_codes": "ground_truth.codes",

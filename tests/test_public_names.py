@@ -9,7 +9,7 @@ import lstmnet.network
 
 NAMES = {
     "lstmnet": "load train evaluate synthesize Recognizer Reading Evaluation InputError network "
-    "audit cut synthesize_codes",
+    "align audit cut synthesize_codes",
     "lstmnet.network": "BFLOAT16 FLOAT32 INT8 LSTM LSTM2D Activation Convolve DropConnect Dropout "
     "DropoutKind FeedbackLSTM FullyConnected Layer Loss Matrix Maxpool Network NetworkIO Parallel "
     "Pass Reconfig Reversed Series Shape StrideMap WeightedLayer Workspace compute_loss",

@@ -3,14 +3,40 @@
 import click
 
 from lstmnet import __version__
-from lstmnet.cli import audit, check, convert, cut, eval, info, models, recognize, segment, synth, train
+from lstmnet.cli import (
+    align,
+    audit,
+    check,
+    convert,
+    cut,
+    eval,
+    info,
+    models,
+    recognize,
+    segment,
+    synth,
+    train,
+)
 from lstmnet.cli.process import run_process
 
 
 @click.group(
     commands=[
         module.command
-        for module in (train, recognize, segment, eval, convert, check, info, models, synth, audit, cut)
+        for module in (
+            train,
+            recognize,
+            segment,
+            eval,
+            convert,
+            check,
+            info,
+            models,
+            synth,
+            audit,
+            align,
+            cut,
+        )
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

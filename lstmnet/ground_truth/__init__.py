@@ -1,4 +1,4 @@
 """Making ground truth and finding its faults.
 
-Nothing is imported here, because `cut` and `synth` should not wait for the trainer.
+Nothing is imported here, so that only `audit` has to wait for the trainer.
 """

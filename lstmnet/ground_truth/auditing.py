@@ -1,9 +1,8 @@
 """`audit`: finding wrong transcriptions by reading each line with a model that did not train on it."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
 from pathlib import Path
 
 from PIL import Image
@@ -11,12 +10,9 @@ from PIL import Image
 from lstmnet.errors import InputError
 from lstmnet.evaluation import Comparison, Evaluation
 from lstmnet.evaluation.scores import differences, grapheme_clusters
-from lstmnet.formats.files import read_model
 from lstmnet.ground_truth.evidence import LineEvidence
 from lstmnet.ground_truth.folds import fold_numbers, read_held_out
 from lstmnet.ground_truth.suspects import Suspect, suspect_of, with_misplaced
-from lstmnet.lines.line import Line
-from lstmnet.models import RecognitionModel
 from lstmnet.recognizer import FilePath
 from lstmnet.recognizer.inputs import Data, GroundTruth
 from lstmnet.text.bidi import mostly_right_to_left
@@ -25,12 +21,10 @@ from lstmnet.training.settings import read_settings
 from lstmnet.training.tasks.recognition.cache import load_corpus
 from lstmnet.training.tasks.recognition.corpus import LoadOptions
 from lstmnet.training.tasks.recognition.initial_model import ModelPlan
-from lstmnet.training.tasks.recognition.starting import default_start
 
 DEFAULT_FOLDS, MAX_FOLDS = 3, 100
 LINES_IN_REPORT = 500
 _USELESS_CER = 0.5
-_PREVIEWED_LINES = 500
 
 _log = logging.getLogger("lstmnet")
 
@@ -74,8 +68,8 @@ def audit(
     """
     if not 2 <= folds <= MAX_FOLDS:
         raise InputError(f"there cannot be {folds} folds", f"use 2 to {MAX_FOLDS}")
-    settings, truth = read_settings(None, epochs=epochs, rotation=rotation, seed=seed), _PreviewedTruth(data)
-    plan = ModelPlan(settings, _starting_model(start, truth))
+    settings, truth = read_settings(None, epochs=epochs, rotation=rotation, seed=seed), GroundTruth(data)
+    plan = ModelPlan.named(settings, start) if start else ModelPlan(settings).or_base(truth)
     suspects, comparisons = {}, []
     with Threads(threads) as pool:
         corpus = load_corpus(LoadOptions(truth, plan.preprocessing, plan.fit), None, pool)
@@ -98,21 +92,3 @@ def audit(
         )
     ranked = sorted(suspects, key=lambda number: (-suspects[number].score, number))
     return Audit([suspects[number] for number in ranked], len(corpus), cer)
-
-
-class _PreviewedTruth(GroundTruth):
-    """The first texts choose the model, and the model says how to load the lines."""
-
-    def __init__(self, data: Data) -> None:
-        super().__init__(data)
-        self._rest = super().lines()
-        self.first = list(islice(self._rest, _PREVIEWED_LINES))
-
-    def lines(self) -> Iterator[Line]:
-        return chain(self.first, self._rest)
-
-
-def _starting_model(start: FilePath | None, truth: _PreviewedTruth) -> RecognitionModel | None:
-    if start is None:
-        return default_start(line.text or "" for line in truth.first)
-    return None if str(start) == "none" else read_model(start)

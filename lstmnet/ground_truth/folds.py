@@ -18,8 +18,9 @@ from lstmnet.threads import Threads
 from lstmnet.training import planning
 from lstmnet.training.callbacks import ShowProgress
 from lstmnet.training.tasks.recognition.corpus import Corpus
-from lstmnet.training.tasks.recognition.initial_model import ModelPlan
+from lstmnet.training.tasks.recognition.initial_model import ModelPlan, Role
 from lstmnet.training.tasks.recognition.split import DataSplit, wide_enough
+from lstmnet.training.tasks.recognition.starting import BASE_NAME
 from lstmnet.training.tasks.recognition.task import RecognitionTask
 from lstmnet.training.trainer import Trainer
 
@@ -49,7 +50,9 @@ def read_held_out(
     corpus: Corpus, plan: ModelPlan, fold_of: np.ndarray, threads: Threads
 ) -> Iterator[HeldOutLine]:
     """Every line, fold after fold."""
-    start, folds = plan.build(corpus), int(fold_of.max()) + 1
+    start, folds = plan.build(corpus, threads), int(fold_of.max()) + 1
+    if plan.role is Role.DEFAULT:
+        _log.info("Starting from the %s model; --from none starts from nothing.", BASE_NAME)
     for fold in range(folds):
         _log.info("Fold %d of %d", fold + 1, folds)
         model = _trained(start, DataSplit.fold(corpus, fold_of == fold), plan, folds, threads)
@@ -68,7 +71,7 @@ def _trained(
     if not any(training.texts):
         raise InputError("has too few lines to train on", "`lstmnet check` tells why lines are skipped")
     validation = held.where(np.arange(len(held)) % -(-len(held) // _VALIDATION_LINES) == 0)
-    settings = planning.planned(plan.settings, training.sizes, plan.is_fine_tuning)
+    settings = planning.planned(plan.settings, training.sizes, plan.is_fine_tuning, plan.is_from_base)
     if plan.settings.epochs is None:  # All folds together take about as long as one run of `train`.
         settings = replace(settings, epochs=max(_LEAST_EPOCHS, round((settings.epochs or 0) / folds)))
     task = RecognitionTask(start, DataSplit(training, validation), settings, threads)
@@ -78,5 +81,6 @@ def _trained(
     model = task.model(trainer.fit([ShowProgress()]))
     outputs = Recognizer(model).frames(task.validation_lines, threads)
     pairs = list(zip(outputs, validation.texts, strict=True))
-    language = fit_language(model.alphabet, training.texts, pairs, model.language, network.loss is Loss.CTC)
+    inherited, ctc = list(filter(None, [start.language.ngram])), network.loss is Loss.CTC
+    language = fit_language(model.alphabet, training.texts, pairs, start.language, ctc, inherited)
     return replace(model, language=language)

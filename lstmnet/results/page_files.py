@@ -11,6 +11,8 @@ from lstmnet.errors import InputError
 from lstmnet.results.destination import Destination
 from lstmnet.storage import require_writable
 
+OWN_FORMAT = "own"  # PAGE and ALTO stay what they are, and any other page becomes PAGE.
+
 
 def write_pages(pages: Iterable[Page], format: str, destination: Destination, origin: Origin) -> None:
     sources = destination.inventory.pages
@@ -39,7 +41,11 @@ def write_pages(pages: Iterable[Page], format: str, destination: Destination, or
 
 def _is_updated(page: Page, format: str) -> bool:
     """A page that came as PAGE or ALTO keeps its own file, if it is to stay in that format."""
-    return format != "hocr" and page.header is not None and page.header.format == format
+    return (
+        page.header is not None
+        and page.header.format != "hocr"
+        and format in (page.header.format, OWN_FORMAT)
+    )
 
 
 def _by_file(pages: Iterable[Page], format: str) -> Iterator[list[Page]]:
@@ -55,7 +61,7 @@ def _file_content(pages: list[Page], format: str, folder: Path | None, origin: O
     if format == "hocr":
         return b"".join(hocr.write(pages, folder, origin))
     if not _is_updated(pages[0], format):
-        return {"alto": alto, "page": page_xml}[format].write(pages[0], folder, origin)
+        return (alto if format == "alto" else page_xml).write(pages[0], folder, origin)
     try:
         return files.update(pages[0].file, *pages, folder=folder, origin=origin)
     except InputError as problem:
