@@ -26,5 +26,6 @@ def command(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
 
     pages = segment(inputs, output, progress=True, **options)
     if failures := sum(page.error is not None for page in pages):
-        click.echo(f"Error: {failures:,} of {len(pages):,} pages could not be read", err=True)
+        if len(pages) > 1:
+            click.echo(f"Error: {failures:,} of {len(pages):,} pages could not be read", err=True)
         raise click.exceptions.Exit(1)

@@ -22,6 +22,8 @@ _DRAWN_SIDE = 5000  # unless its longer side would get more pixels than this.
 _SCAN_SHARE = 0.25  # An image that covers so much of the page is a scan, or a layer of one.
 _SUBPIXELS, _INSET = 100, 0.05
 _LOADS_PER_OPENING = 8  # PDFium keeps every stream that it has read, until the document is closed.
+_DAMAGED_PAGE = "has a damaged page", "scan that page again, or repair the PDF"
+_END_OF_JPEG = b"\xff\xd9"
 _RGB_SPACES = (raw.FPDF_COLORSPACE_DEVICERGB, raw.FPDF_COLORSPACE_CALRGB, raw.FPDF_COLORSPACE_ICCBASED)
 
 # PDFium is not thread-safe, even across documents. Garbage collection may close a file while this is held.
@@ -69,7 +71,20 @@ class PdfFile:
                 return _rendered(page, images, size, colour)
             jpeg, turns = bytes(images[0].image.get_data(decode_simple=True)), page.get_rotation() // 90
         # Pillow needs no lock, and decodes the luma alone in a fifth of the time.
-        return np.rot90(decode_page(open_image(jpeg), colour=colour, upright=False), -turns)
+        return np.rot90(_decoded(jpeg, colour), -turns)
+
+    def view(self, frame: int) -> tuple[tuple[float, float, float, float], int]:
+        """The box that the pixels cover, as left, bottom, right and top, and its clockwise turn."""
+        with self._page(frame) as page:
+            return page.get_bbox(), page.get_rotation()
+
+    def is_missing(self, frame: int) -> bool:
+        """Whether the file counts this page, but holds no such thing."""
+        try:
+            self.view(frame)
+        except InputError:
+            return True
+        return False
 
     def has_text(self, frame: int) -> bool:
         """Whether there is any, visible or not."""
@@ -86,7 +101,7 @@ class PdfFile:
                 with contextlib.closing(self._open()[frame]) as page:
                     yield page
             except pdfium.PdfiumError as error:
-                raise InputError("has a damaged page", "scan that page again, or repair the PDF") from error
+                raise InputError(*_DAMAGED_PAGE) from error
 
     def _open(self) -> pdfium.PdfDocument:
         try:
@@ -151,6 +166,13 @@ def _is_whole_jpeg(page: pdfium.PdfPage, placed: _PlacedImage, size: tuple[int, 
     return metadata.bits_per_pixel == 24 and metadata.colorspace in _RGB_SPACES
 
 
+def _decoded(jpeg: bytes, colour: bool) -> np.ndarray:
+    try:
+        return decode_page(open_image(jpeg), colour=colour, upright=False)
+    except InputError as error:
+        raise InputError(*_DAMAGED_PAGE) from error
+
+
 def _rendered(
     page: pdfium.PdfPage, images: list[_PlacedImage], size: tuple[int, int], colour: bool
 ) -> np.ndarray:
@@ -162,14 +184,29 @@ def _rendered(
         raw.FPDF_RenderPageBitmapWithMatrix(
             bitmap, page, _to_pixels(page, images, size), raw.FS_RECTF(0, 0, *size), 0
         )
-        if pixels.min() == 255:  # PDFium leaves out in silence an image that it cannot decode.
-            for each in images:
-                if not (decoded := raw.FPDFImageObj_GetBitmap(each.image)):
-                    raise pdfium.PdfiumError("undecodable image")
-                raw.FPDFBitmap_Destroy(decoded)
+        is_flat = pixels.min() == pixels.max()
+        for each in images if is_flat or len(images) == 1 else ():
+            _require_intact(each.image, is_flat)
         channels = pixels.reshape(size[1], size[0], -1)
         is_grey = not colour or (channels[..., 1:] == channels[..., :1]).all()
         return (channels[..., 0] if is_grey else channels[..., ::-1]).copy()
+
+
+def _require_intact(image: pdfium.PdfImage, page_is_flat: bool) -> None:
+    """PDFium leaves out in silence whatever it cannot decode. Only suspect images are decoded again."""
+    filters = image.get_filters(skip_simple=True)
+    if (
+        filters == ["DCTDecode"]
+        and _END_OF_JPEG not in (jpeg := bytes(image.get_data(decode_simple=True)))[-100:]
+    ):
+        _decoded(jpeg, colour=False)
+    if not page_is_flat:
+        return
+    if not (decoded := raw.FPDFImageObj_GetBitmap(image)):
+        raise pdfium.PdfiumError("undecodable image")
+    raw.FPDFBitmap_Destroy(decoded)
+    if not filters and 8 * len(image.get_data(decode_simple=True)) < math.prod(image.get_px_size()):
+        raise pdfium.PdfiumError("incomplete image")
 
 
 def _to_pixels(page: pdfium.PdfPage, images: list[_PlacedImage], size: tuple[int, int]) -> raw.FS_MATRIX:

@@ -8,6 +8,7 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -111,7 +112,10 @@ def recognize(
             return summary
         if progress and is_watched() and (output or not sys.stdout.isatty()):  # Else the text shows it.
             results = with_progress(results, paths)
-        results, names = summary.counting(reported(results)), " + ".join(path.name for path in models)
+        results, names = (
+            summary.counting(reported(_unless_nothing_opens(results))),
+            " + ".join(path.name for path in models),
+        )
         write_results(results, format, destination, recognizer.parts.preprocessing, names, overwrite)
     if summary.typed_lines and overwrite_text is None:
         _log.info("Typed lines kept: %d. --overwrite-text reads them too.", summary.typed_lines)
@@ -166,6 +170,16 @@ def segment(
     if paths and not pages:
         raise InputError("holds no pages", "give images or PDFs, or a folder of them", paths[0])
     return pages
+
+
+def _unless_nothing_opens(results: Iterator[tuple[Line, Reading]]) -> Iterator[tuple[Line, Reading]]:
+    """If the only page or PDF cannot be read, that is the error of the whole run."""
+    first = list(islice(results, 1))
+    if first and is_blank_page(first[0][0]) and (error := first[0][1].error):
+        first += islice(results, 1)
+        if len(first) == 1:
+            raise InputError(error)
+    yield from chain(first, results)
 
 
 def _as_paths(inputs: FilePath | Iterable[FilePath]) -> list[Path]:

@@ -12,7 +12,7 @@ from pathlib import Path
 import pikepdf
 
 from lstmnet.document import Page
-from lstmnet.document.pdf import GlyphlessFont, TextLayer, add_layers, text_layer
+from lstmnet.document.pdf import GlyphlessFont, add_layers, text_layer
 from lstmnet.errors import InputError
 from lstmnet.imaging.page_cache import CachedPage
 from lstmnet.lines.page_files import is_pdf, open_pages
@@ -23,6 +23,8 @@ from lstmnet.results.pdf_seal import is_sealed, sealed
 from lstmnet.storage import MEGABYTE
 
 _PART_BYTES = 8 * MEGABYTE  # Of images. pikepdf holds new ones in memory until their file is saved.
+
+logging.getLogger("pikepdf").addHandler(logging.NullHandler())  # It tells of damage that has been reported.
 
 
 def write_pdfs(pages: Iterable[Page], destination: Destination, overwrite_text: bool) -> None:
@@ -74,12 +76,15 @@ class _Writer:
         for page in pages:
             if not self._overwrite_text and file.has_text(page.frame or 0):
                 self.left_alone += 1
-            elif layer := text_layer(page, font):
-                layers[page.frame or 0] = layer
+            else:
+                layers[page.frame or 0] = text_layer(page, font, *file.view(page.frame or 0))
         try:
             with pikepdf.open(source) as pdf:
-                if len(pdf.pages) != len(file.frames):
-                    raise pikepdf.PdfError
+                if len(pdf.pages) != len(file.frames):  # qpdf drops those that a damaged file lacks.
+                    frames = [frame for frame in file.frames if not file.is_missing(frame)]
+                    if len(pdf.pages) != len(frames):
+                        raise pikepdf.PdfError
+                    layers = {number: layers.get(frame, b"") for number, frame in enumerate(frames)}
                 add_layers(pdf, layers, font, self._overwrite_text)
                 if pdf.is_encrypted:  # It needs no password, but restricts what its readers may do.
                     pdf.save(path, encryption=True, fix_metadata_version=False)
@@ -96,12 +101,11 @@ def _from_images(pages: Iterable[Page], paths: Iterator[Path]) -> Iterator[Path]
     images = _with_images(pages)
     while True:
         font, held = GlyphlessFont(), 0
-        layers: dict[int, TextLayer] = {}
+        layers: dict[int, bytes] = {}
         with pikepdf.new() as pdf:
             for number, (page, image) in enumerate(images):
                 held += add_image_page(pdf, page, image)
-                if layer := text_layer(page, font):
-                    layers[number] = layer
+                layers[number] = text_layer(page, font, list(map(float, pdf.pages[-1].mediabox.as_list())))
                 if held > _PART_BYTES:
                     break
             if not held:

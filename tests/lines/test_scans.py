@@ -66,6 +66,16 @@ def test_a_damaged_page_is_named_and_spares_the_others(sheet, tmp_path):
     )
 
 
+@pytest.mark.parametrize(("jpeg", "kept"), [(True, 1000), (False, 1)])
+def test_an_image_that_is_cut_short_is_no_blank_page(jpeg, kept, tmp_path):
+    with pikepdf.open(scanned_pdf(tmp_path / "a.pdf", SHEETS[0], jpeg=jpeg)) as pdf:
+        image = pdf.pages[0].Resources.XObject.Scan
+        image.write(image.read_raw_bytes()[:kept], filter=image.Filter)
+        pdf.save(tmp_path / "b.pdf")
+    with pytest.raises(InputError, match="damaged"):
+        next(find_scans([tmp_path / "b.pdf"])).pixels()
+
+
 def test_a_file_that_cannot_be_opened_says_why(tmp_path):
     scanned_pdf(tmp_path / "a.pdf", *SHEETS, encryption=pikepdf.Encryption(user="secret", owner="other"))
     (tmp_path / "b.pdf").write_bytes((tmp_path / "a.pdf").read_bytes()[:300])

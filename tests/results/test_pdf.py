@@ -184,6 +184,19 @@ def test_a_damaged_page_stays_in_its_place(model, tmp_path):
     assert output_of("pdftotext", result, "-").startswith(b"\fabc")
 
 
+def test_a_page_that_the_file_lacks_shifts_no_text(model, tmp_path):
+    source = scanned_pdf(tmp_path / "in.pdf", PAGE, PAGE, bar_page("c1"))
+    source.write_bytes(re.sub(rb"(/Kids \[ \d+ 0 R )\d", rb"\g<1>0", source.read_bytes()))
+    assert texts(searchable(model, source, status=1)) == [TEXT.replace("\n", " "), "c1"]
+
+
+def test_a_pdf_that_cannot_be_opened_gets_one_line(model, tmp_path):
+    source = scanned_pdf(tmp_path / "in.pdf", PAGE, encryption=pikepdf.Encryption(user="a", owner="b"))
+    for arguments in ["recognize", model, "--format", "pdf"], ["recognize", model], ["segment"]:
+        outcome = run(*arguments, source, "-o", tmp_path / "out")
+        assert outcome.status == len(outcome.err.splitlines()) == 1 and "is an encrypted PDF" in outcome.err
+
+
 def test_restrictions_and_metadata_stay(model, tmp_path):
     source = scanned_pdf(tmp_path / "in.pdf", PAGE, encryption=pikepdf.Encryption(user="", owner="secret"))
     with pikepdf.open(source, allow_overwriting_input=True) as pdf:

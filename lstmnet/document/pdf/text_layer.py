@@ -6,20 +6,22 @@ order themselves.
 
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 import pikepdf
 from pikepdf import Dictionary, Name
 
-from lstmnet.document.model import Page, TextLine
+from lstmnet.document.model import Page, Region, TextLine
 from lstmnet.document.ordering import heading
 from lstmnet.document.pdf.font import ADVANCE, DESCENT, EM, GlyphlessFont
 from lstmnet.document.pdf.old_text import TextRemover
 from lstmnet.text.bidi import mostly_right_to_left, visual_order
 
 _MIN_GAP = 0.2  # Between words, in heights of the line. Readers would join words that are closer.
+_SAME_HEIGHT = 1.5  # A ratio.
 _SAME_BASELINE = 0.4  # A word that lies within so many heights of its line's baseline is put on it.
 # By the page's /Rotate: from the pixels' unit square, with y down, to that of the crop box, with y up.
 _UPRIGHT = {
@@ -28,11 +30,6 @@ _UPRIGHT = {
     180: (-1, 0, 0, 1, 1, 0),
     270: (0, -1, -1, 0, 1, 1),
 }
-
-
-class TextLayer(NamedTuple):
-    size: tuple[float, float]  # Of the page, in pixels.
-    operators: bytes  # In those pixels, and compressed, as a book's are all held until it is written.
 
 
 class _Span(NamedTuple):
@@ -45,34 +42,40 @@ class _Span(NamedTuple):
     glyphs: str  # From left to right.
 
 
-def text_layer(page: Page, font: GlyphlessFont) -> TextLayer | None:
-    """None for a page without text. `page` is in pixels."""
+def text_layer(page: Page, font: GlyphlessFont, box: Sequence[float], rotation: int = 0) -> bytes:
+    """The operators for `add_layers`, compressed, as a whole book's are held. Empty without text.
+
+    The pixels of `page` cover the `box` (left, bottom, right, top) of a PDF's page, turned by its `rotation`.
+    """
     assert page.size is not None
     right_to_left = mostly_right_to_left(line.text for line in page.lines)
-    lines = (line for line in page.lines if line.text.strip() and line.outline is not None)
-    operators = "".join(each for line in lines for each in _line_operators(line, right_to_left, font))
-    return TextLayer(page.size, zlib.compress(operators.encode())) if operators else None
+    operators = "".join(
+        each for region in page.regions for each in _region_operators(region, right_to_left, font)
+    )
+    (width, height), (left, bottom, right, top) = page.size, box
+    to_page = (
+        pikepdf.Matrix(1 / width, 0, 0, 1 / height, 0, 0)
+        @ pikepdf.Matrix(*_UPRIGHT[rotation])
+        @ pikepdf.Matrix(right - left, 0, 0, top - bottom, left, bottom)
+    )
+    matrix = " ".join(f"{each:.8f}" for each in to_page.shorthand)
+    return zlib.compress(f"{matrix} cm BT\n{operators}ET".encode()) if operators else b""
 
 
-def add_layers(
-    pdf: pikepdf.Pdf, layers: Mapping[int, TextLayer], font: GlyphlessFont, overwrite: bool
-) -> None:
+def add_layers(pdf: pikepdf.Pdf, layers: Mapping[int, bytes], font: GlyphlessFont, overwrite: bool) -> None:
     """Put each layer on the page of its number, from 0. With `overwrite`, it replaces that page's text."""
-    if not layers:
+    if not any(layers.values()):
         return
     # Pages may share their fonts with pages of an earlier run, whose codes differ.
     name, embedded = f"/Ocr{zlib.crc32(font.to_unicode()):08x}", font.embed(pdf)
     remover = TextRemover(pdf)
     for number, page in enumerate(pdf.pages):
-        if (layer := layers.get(number)) is None:
+        if not (layer := layers.get(number)):
             continue
         if overwrite:
             remover.remove_from(page)
         _child(_child(page.obj, "/Resources"), "/Font")[name] = embedded
-        matrix = " ".join(f"{each:.8f}" for each in _to_page(page, layer.size).shorthand)
-        content = (
-            f"q {matrix} cm BT 3 Tr {name} 1 Tf\n".encode() + zlib.decompress(layer.operators) + b"ET Q\n"
-        )
+        content = b"q 3 Tr %s 1 Tf %s Q\n" % (name.encode(), zlib.decompress(layer))
         # It comes first, where no transformation that the page leaves open can move it.
         stream = pdf.make_stream(zlib.compress(content), Filter=Name.FlateDecode)
         page.contents_add(stream, prepend=True)
@@ -84,25 +87,21 @@ def _child(parent: pikepdf.Object, key: str) -> pikepdf.Object:
     return parent[key]
 
 
-def _to_page(page: pikepdf.Page, size: tuple[float, float]) -> pikepdf.Matrix:
-    """From the pixels of what a viewer shows to the page's own coordinates."""
-    media, crop = (
-        np.sort(np.array(list(box), float).reshape(2, 2), axis=0) for box in (page.mediabox, page.cropbox)
-    )
-    (left, bottom), (right, top) = np.maximum(media[0], crop[0]), np.minimum(media[1], crop[1])
-    upright = _UPRIGHT[int(int(page.obj.get("/Rotate", 0)) / 90) % 4 * 90]
-    return (
-        pikepdf.Matrix(1 / size[0], 0, 0, 1 / size[1], 0, 0)
-        @ pikepdf.Matrix(*upright)
-        @ pikepdf.Matrix(right - left, 0, 0, top - bottom, left, bottom)
-    )
+def _region_operators(region: Region, right_to_left: bool, font: GlyphlessFont) -> Iterator[str]:
+    """Lines of about one height get the same, as readers start a new block of text where the size changes."""
+    lines = [(line, _axes(line)) for line in region.lines if line.text.strip() and line.outline is not None]
+    spans = [sorted(_spans(line, axes, right_to_left)) for line, axes in lines]
+    heights = [max(median(span.bottom - span.top for span in each), 1) for each in spans]
+    usual = median(heights or [1])
+    for (_, axes), each, height in zip(lines, spans, heights, strict=True):
+        is_usual = usual / _SAME_HEIGHT <= height <= usual * _SAME_HEIGHT
+        yield from _line_operators(each, axes, usual if is_usual else height, font)
 
 
-def _line_operators(line: TextLine, right_to_left: bool, font: GlyphlessFont) -> Iterator[str]:
-    axes = _axes(line)
-    spans = sorted(_spans(line, axes, right_to_left))
-    height = max(float(np.median([span.bottom - span.top for span in spans])), 1)
-    middle = float(np.median([span.top + span.bottom for span in spans])) / 2
+def _line_operators(
+    spans: list[_Span], axes: np.ndarray, height: float, font: GlyphlessFont
+) -> Iterator[str]:
+    middle = median(span.top + span.bottom for span in spans) / 2
 
     def shown(glyphs: str, start: float, end: float, level: float) -> str:
         along = axes[0] * max(end - start, 0.1) / (len(glyphs) * ADVANCE / EM)
