@@ -1,4 +1,4 @@
-"""Max pooling on its own. After a convolution, the product's epilogue does it instead.
+"""Pooling and upsampling. After a convolution, the product's epilogue does the max pooling instead.
 
 `table` is as in `kernels.geometry`. `argmax` holds dx * pool_y + dy.
 """
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from lstmnet.kernels.emit.kernel import kernel
 from lstmnet.kernels.emit.memory import Array, spans
-from lstmnet.kernels.emit.values import I32, Value, Variable, constant, loop, where
+from lstmnet.kernels.emit.values import F32, I32, Value, Variable, constant, loop, where
 from lstmnet.kernels.geometry import Lines
 
 
@@ -49,3 +49,25 @@ def max_unpool(deltas: Array, argmax: Array, table: Array, pool_y: Value, pool_x
                 for dy in loop(pool_y):
                     is_max = best_place.equals(dx * pool_y + dy)
                     out.row(corner + dx * height + dy)[span] = where(is_max, delta, 0.0)
+
+
+@kernel
+def repeat(values: Array, out_table: Array, pool_y: Value, pool_x: Value, out: Array) -> None:
+    """Fill each window of `out` with one row of `values`."""
+    for row, corner, height in _windows(out_table, pool_y, pool_x):
+        for span in spans(values.shape[1]):
+            stored = (values.row(row) + span.start).load(span.lanes)
+            for dx in loop(pool_x):
+                for dy in loop(pool_y):
+                    (out.row(corner + dx * height + dy) + span.start).store(stored)
+
+
+@kernel
+def sum_pool(values: Array, table: Array, pool_y: Value, pool_x: Value, out: Array) -> None:
+    for row, corner, height in _windows(table, pool_y, pool_x):
+        for span in spans(values.shape[1]):
+            total = Variable(constant(0, F32, span.lanes))
+            for dx in loop(pool_x):
+                for dy in loop(pool_y):
+                    total.value += values.row(corner + dx * height + dy)[span]
+            out.row(row)[span] = total.value

@@ -46,6 +46,7 @@ class Pass:
     rescale_deltas: bool = False
     place: int = 0  # Tells layers apart in random draws.
     quantize: bool = False  # Round the operands of large products to int8, each row or column by its peak.
+    padding_noise: bool = True  # False pads convolutions with zeros even with `keys`.
 
     def call(self, layer: "Layer", x: NetworkIO, **options: Any) -> tuple[NetworkIO, Backward]:
         """Run a child layer. Unless it is deferrable, it gets its input filled, and its ops run at once."""

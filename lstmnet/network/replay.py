@@ -13,7 +13,7 @@ import numpy as np
 from lstmnet import ops
 from lstmnet.network.io import NetworkIO
 from lstmnet.network.layer import Backward, Gradients, Pass
-from lstmnet.network.layers import BUILT_IN
+from lstmnet.network.layers import BUILT_IN, Upsample
 from lstmnet.network.layers.windowed import Windowed
 from lstmnet.network.network import Network
 from lstmnet.ops import FLOAT32, StrideMap, Workspace
@@ -33,9 +33,9 @@ class Replayer:
         self._network, self._gradients = network, gradients or {}
         layers = list(network.root.walk())
         self._stride = math.prod(layer.window[1] for layer in layers if isinstance(layer, Windowed))
-        # A layer of the user's may depend on the lines' sizes in ways that no recording shows.
+        # Upsample and a user's layers may depend on the lines' sizes in ways that no recording shows.
         self._can_record = self._stride <= _MOST_STRIDE and all(
-            type(each) in BUILT_IN.values() for each in layers
+            type(each) in BUILT_IN.values() and type(each) is not Upsample for each in layers
         )
         self._recording: _Recording | None = None
         self._kind: object = None
@@ -60,6 +60,7 @@ class Replayer:
                 run.learning,
                 run.rescale_deltas,
                 run.keys is None,
+                run.padding_noise,
             )
             if kind != self._kind or not (self._recording and self._recording.fits(x.strides)):
                 self._record(x, run)

@@ -20,11 +20,13 @@ from lstmnet.network.layers import (
     Dropout,
     FeedbackLSTM,
     FullyConnected,
+    Identity,
     Maxpool,
     Parallel,
     Reconfig,
     Reversed,
     Series,
+    Upsample,
 )
 from lstmnet.network.layers.dropout import DropoutKind
 
@@ -84,6 +86,8 @@ class _Parser:
             (rf"R{_N}", self.replicated),
             (rf"C([tsrpnlm]){_N},{_N},{_N}", self.convolve),
             (rf"(Mp|S){_N},{_N}", self.windowed),
+            (rf"Up{_N},{_N}", lambda _, y, x: [Upsample((y, x))]),
+            ("I", lambda _: [Identity()]),
             (rf"L([frb])([xy])(s?){_N}", self.lstm),
             (rf"L2(yx|xy|f){_N}", self.lstm_2d),
             (rf"L([SE]){_N}(?:,{_N})?", self.feedback),

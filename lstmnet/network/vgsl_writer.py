@@ -17,11 +17,13 @@ from lstmnet.network.layers import (
     Dropout,
     FeedbackLSTM,
     FullyConnected,
+    Identity,
     Maxpool,
     Parallel,
     Reconfig,
     Reversed,
     Series,
+    Upsample,
 )
 
 
@@ -62,6 +64,10 @@ def _short_term(layer: Layer, shape: Shape) -> str | None:
             return f"O{dimensions}{_letter(vgsl.LOSS_LETTERS, layer.loss)}{layer.outputs}"
         case Maxpool() | Reconfig():
             return f"{'Mp' if isinstance(layer, Maxpool) else 'S'}{layer.window[0]},{layer.window[1]}"
+        case Upsample():
+            return f"Up{layer.window[0]},{layer.window[1]}"
+        case Identity():
+            return "I"
         case LSTM():
             return f"L{'r' if layer.reverse else 'f'}{layer.axis}{'s' * layer.summarize}{layer.size}"
         case LSTM2D():

@@ -33,7 +33,7 @@ from lstmnet.ops.images import scale_to_columns, unfilter_png
 from lstmnet.ops.linear import add_dense_gradient, dense, dense_backward
 from lstmnet.ops.lstm import lstm, lstm_backward
 from lstmnet.ops.machine import fastest_precision, has_fast_int8
-from lstmnet.ops.spatial import gather, gather_backward, pool, pool_backward
+from lstmnet.ops.spatial import gather, gather_backward, pool, pool_backward, upsample, upsample_backward
 from lstmnet.ops.strides import StrideMap
 from lstmnet.ops.updates import ALIGNMENT, Block, StepScalars, merge_gradients, update
 from lstmnet.ops.wavefront import wavefront_lstm, wavefront_lstm_backward
@@ -91,6 +91,8 @@ __all__ = [
     "take_columns",
     "unfilter_png",
     "update",
+    "upsample",
+    "upsample_backward",
     "wavefront_lstm",
     "wavefront_lstm_backward",
 ]

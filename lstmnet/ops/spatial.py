@@ -41,6 +41,27 @@ def pool_backward(tape: PoolTape, deltas: np.ndarray) -> np.ndarray:
     return input_deltas
 
 
+def upsample(
+    values: np.ndarray, strides: StrideMap, window: tuple[int, int], workspace: Workspace
+) -> tuple[np.ndarray, StrideMap]:
+    """Each position, repeated over a (y, x) window."""
+    require_window(window)
+    values, out_strides = as_activations(values, strides.rows), strides.multiplied(window)
+    out = workspace.empty((out_strides.rows, values.shape[1]), values.dtype)
+    pooling.repeat(values, out_strides.table, *window, out)
+    return out, out_strides
+
+
+def upsample_backward(
+    deltas: np.ndarray, out_strides: StrideMap, window: tuple[int, int], workspace: Workspace
+) -> np.ndarray:
+    require_window(window)
+    deltas = as_deltas(deltas, (out_strides.rows, deltas.shape[-1]))
+    input_deltas = workspace.empty((out_strides.divided(window).rows, deltas.shape[1]), FLOAT32)
+    pooling.sum_pool(deltas, out_strides.table, *window, input_deltas)
+    return input_deltas
+
+
 def gather(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     flush()
     return values[rows]

@@ -66,6 +66,13 @@ class StrideMap:
             (self, *window, *most),
         )
 
+    def multiplied(self, window: tuple[int, int]) -> "StrideMap":
+        """A (y, x) window for each position. No recording repeats this."""
+        return StrideMap(
+            tuple([height * window[0] for height in self.heights]),
+            tuple([width * window[1] for width in self.widths]),
+        )
+
     def derived_from(self, root: "StrideMap") -> "StrideMap":
         """What the calls of `divided` that led to this map would make of `root`."""
         return root.divided(*self._shrinkage)

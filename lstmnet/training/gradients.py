@@ -30,7 +30,15 @@ class _Step(NamedTuple):
 class GradientWorker:
     """Adds to the optimizer's gradients. Every random draw depends on the seed and step alone."""
 
-    def __init__(self, task: Task, batches: BucketSampler, optimizer: Optimizer, cluster: Cluster) -> None:
+    def __init__(
+        self,
+        task: Task,
+        batches: BucketSampler,
+        optimizer: Optimizer,
+        cluster: Cluster,
+        padding_noise: bool = True,
+    ) -> None:
+        self._padding_noise = padding_noise
         self.task, self.optimizer, self.cluster = task, optimizer, cluster
         self.network, self.settings, self.threads = optimizer.network, optimizer.settings, optimizer.threads
         self._gradients = [self.network.views(row) for row in optimizer.gradients]
@@ -75,6 +83,7 @@ class GradientWorker:
             step_key=step_key,
             rescale_deltas=self.settings.rescale_deltas,
             quantize=bool(self.settings.int8_products),
+            padding_noise=self._padding_noise,
         )
         with run.deferring():
             for share in passes:

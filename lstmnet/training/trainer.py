@@ -50,7 +50,9 @@ class Trainer:
         threads: Threads,
         cluster: Cluster | None = None,
         state: Snapshot | None = None,
+        padding_noise: bool = True,
     ) -> None:
+        """Only a network that Tesseract may run needs `padding_noise` in its convolutions."""
         self.task, self.network, self.cluster = task, network, cluster or Cluster()
         self.settings = settings = self.cluster.broadcast(planning.planned(settings, task.sizes))
         self.optimizer = Optimizer(network, settings, threads)
@@ -58,7 +60,7 @@ class Trainer:
         self.stop_requested = False  # Ends `fit` after the current step, on all ranks.
         self.stopped = False
         self._batches = BucketSampler(task.sizes, settings.batch or 1, settings.seed)
-        self._worker = GradientWorker(task, self._batches, self.optimizer, self.cluster)
+        self._worker = GradientWorker(task, self._batches, self.optimizer, self.cluster, padding_noise)
         self._gradient_scale = self._batches.per_epoch / max(task.total_weight, 1)
         self._validations = planning.validations(settings, len(task.sizes), task.validation_size)
         self._frozen = {name for each in settings.freeze for name in layers_named(network, each, "freeze")}

@@ -48,6 +48,10 @@ def forward(layer, line, weights, scores=False):
             return sums if scores and layer.loss is not n.Loss.NONE else ACTIVATIONS[layer.activation](sums)
         case n.Maxpool():
             return np.max(window_parts(line, *layer.window), axis=0)
+        case n.Identity():
+            return line
+        case n.Upsample():
+            return np.kron(line, np.ones((*layer.window[::-1], 1)))
         case n.Reconfig():
             return np.concatenate(window_parts(line, *layer.window), axis=2)
         case n.LSTM():

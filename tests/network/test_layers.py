@@ -35,10 +35,11 @@ DENSE = [f"C{letter}1,1,21" for letter in "tsrpnlm"] + ["O2c21", "O2s21", "O2l21
 CONVOLUTIONS = ["Ct3,3,21", "Ct1,5,21", "Ct5,1,21", "Ct3,3,21 Mp2,2", "Cp3,5,21 Mp3,1", "Cm3,3,21 Mp2,2"]
 RECURRENT = ["Lfx21", "Lrx21", "Lfy21", "Lry21", "Lfxs21", "Lrxs21", "Lfys21", "Lrys21", "Lbx21"]
 MOVING = ["Mp2,3", "S2,3", "S1,1", "Rx Ct3,3,21", "Ry Lfys21", "Rt [Lfx21 Mp1,2]", "(Lfy21 S1,1 Ct3,3,21)"]
+SKIP = "Ct1,1,21 Up2,2 (I [Mp2,2 Ct3,3,21 Up2,2]) O2l21"
 STACK = "Ct3,3,21 Mp2,2 Lfys21 Lrx21 Dp0.2 O1c21"
 
 
-@pytest.mark.parametrize("terms", [*DENSE, *CONVOLUTIONS, *RECURRENT, *MOVING, STACK])
+@pytest.mark.parametrize("terms", [*DENSE, *CONVOLUTIONS, *RECURRENT, *MOVING, "I", "Up2,3", SKIP, STACK])
 def test_layers_follow_their_equations_forward_and_backward(terms):
     check_forward(build(terms), random_lines())
     check_learning(build(terms), random_lines())
@@ -112,7 +113,9 @@ def test_pooling_in_bfloat16():
     check_forward(build("Ct1,1,21 Mp2,2 Rx S2,1"), random_lines(), 0.02, precision=BFLOAT16)
 
 
-@pytest.mark.parametrize("terms", ["Ct1,1,21", "Cr1,1,21", "Ct3,3,21", "Lbx21", "Lfy21 Mp2,2 Rx S1,2", STACK])
+@pytest.mark.parametrize(
+    "terms", ["Ct1,1,21", "Cr1,1,21", "Ct3,3,21", "Lbx21", "Lfy21 Mp2,2 Rx S1,2", SKIP, STACK]
+)
 def test_int8_is_near_the_equations(terms):
     network = build(terms).to_int8()
     assert all(matrix.values.dtype == INT8 for matrix in network.matrices.values())

@@ -36,6 +36,7 @@ TERMS = [
     "Ct1,1,21 Mp2,1 Dp0.2 Rx Lfx21 Cm1,1,21 S1,2 Lfys21 O1s21",
     "Ct1,1,21 Dw0.2 Lfys21 O1c21",
     "Ct1,1,21 L2f3 Ct1,1,21 Lfys21 LS3,21",
+    "Ct1,1,21 Up2,1 (I Ct3,3,21) Lfys21 O1c21",
 ]
 
 

@@ -60,7 +60,7 @@ class Convolve(WeightedLayer):
     def forward(self, x: NetworkIO, run: Pass, pool: tuple[int, int] = (1, 1)) -> tuple[NetworkIO, Backward]:
         """With `pool`, the same as a Maxpool after this layer, but faster."""
         require_depth(self, x.depth, self.inputs)
-        records, keys = self.records(x, run), run.line_keys()
+        records, keys = self.records(x, run), run.line_keys() if run.padding_noise else None
         out, strides, tape = ops.convolve(
             *(
                 x.data,
