@@ -8,6 +8,7 @@ from lstmnet.errors import InputError
 from lstmnet.lines.alphabet import Alphabet
 from lstmnet.lines.preprocessing import Preprocessing
 from lstmnet.network import Loss, Network, Shape
+from lstmnet.network.layers import Upsample
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,8 @@ class RecognitionModel:
 
     def __post_init__(self) -> None:
         """Kernels check no bounds, so parts that do not fit together must never reach them."""
+        if any(isinstance(layer, Upsample) for layer in self.network.root.walk()):
+            raise InputError("a recognizer cannot hold an Upsample", "leave out the Up term")
         given, wanted = self.preprocessing, self.network.input_shape
         line = Shape(given.height, given.width or None, given.channels)
         if wanted.as_image()[::2] == line[::2]:
@@ -43,8 +46,8 @@ class RecognitionModel:
 class SegmentationModel:
     """A line finder: its network turns a grey page into the maps of `segmentation.maps`."""
 
-    MAPS: ClassVar[int] = 9
-    STRIDE: ClassVar[int] = 2  # Pixels of the input for each position of the maps, in x and in y.
+    MAPS: ClassVar[int] = 10
+    STRIDE: ClassVar[int] = 4  # Pixels of the input for each position of the maps, in x and in y.
     TILE: ClassVar[int] = 32  # The sides of the input are multiples of this.
 
     network: Network

@@ -6,14 +6,10 @@ Options that this script does not know, such as --minutes, go to `lstmnet train`
 """
 
 import argparse
-import logging
 import os
-import subprocess
 import sys
-from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterable
 from functools import partial
-from operator import call
 from pathlib import Path
 from zlib import crc32
 
@@ -22,11 +18,11 @@ from latin_data.composing import compose
 from latin_data.conventions import folded
 from latin_data.cutting import cutting_jobs, folders_of
 from latin_data.drawing import render_lines
+from latin_data.jobs import require_packages, run_jobs
 from latin_data.manifest import LineSet, load_sets
 from latin_data.records import Record, is_written, read_lines
 from latin_data.selection import Selection, select
 from latin_data.shipping import ship
-from tqdm import tqdm
 
 from lstmnet.cluster import blocks_of
 from lstmnet.errors import InputError
@@ -37,11 +33,9 @@ _LINES_IN_A_FOLDER = 250
 _FRENCH_TEXT = ("copiste", "cremma18", "gallicorpora18", "tapus")
 _LATIN_TEXT = ("cremma_latin", "htromance_latin")
 
-logging.getLogger("fontTools").setLevel(logging.ERROR)  # It remarks on harmless flaws of fonts.
-
 
 def build(work: Path, clones: str, corpora: Path, processes: int | None) -> None:
-    require_packages()
+    require_packages(PACKAGES)
     sets = load_sets()
     run_jobs(
         "Cutting", [job for each in sets for job in cutting_jobs(each, work, clones, corpora)], processes
@@ -55,19 +49,6 @@ def build(work: Path, clones: str, corpora: Path, processes: int | None) -> None
     rendered = render(work, selections, processes)
     summarize("rendered", len(rendered), rendered)
     write_lists(work, sets, selections, rendered)
-
-
-def require_packages() -> None:
-    query = ["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n", *PACKAGES]
-    found = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
-    if missing := [package for package in PACKAGES if f"{package} installed" not in found]:
-        fix = f"apt-get install --no-install-recommends {' '.join(missing)}"
-        raise InputError("Debian packages are missing", fix)
-
-
-def run_jobs(title: str, jobs: list[Callable[[], None]], processes: int | None) -> None:
-    with ProcessPoolExecutor(processes) as pool:
-        list(tqdm(pool.map(call, jobs), title, len(jobs), disable=not jobs, mininterval=2))
 
 
 def render(work: Path, selections: dict[str, Selection], processes: int | None) -> list[Record]:

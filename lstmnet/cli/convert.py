@@ -1,5 +1,6 @@
 """`lstmnet convert`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -20,14 +21,15 @@ def command(model: Path, out: Path, int8: bool, words: Path | None, force: bool)
         raise InputError("ONNX export holds a float network only", "leave out --int8 and --words", out)
 
     from lstmnet import outputs
-    from lstmnet.formats.files import is_conversion, require_suffix
+    from lstmnet.formats.files import is_conversion, read_any_model, require_suffix, write_model
     from lstmnet.recognizer import load
 
     require_suffix(out)
-    recognizer = load(model)
-    source = recognizer.parts
+    source = converted = read_any_model(model)
     if words:
-        recognizer = recognizer.with_words(words)
+        converted = load(model).with_words(words).parts
+    if int8:
+        converted = replace(converted, network=converted.network.to_int8())
     fix = "give the output another name, or add --force to replace it"
     with outputs.claim(out, [model, words], lambda path: force or is_conversion(source, path), fix):
-        (recognizer.to_int8() if int8 else recognizer).save(out)
+        write_model(converted, out)

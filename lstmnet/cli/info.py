@@ -18,9 +18,9 @@ def command(model: Path, trace: Path | None, output: Path | None) -> None:
         raise click.UsageError("give --trace IMAGE and -o FILE.png together")
 
     from lstmnet.evaluation.description import describe
-    from lstmnet.formats.files import read_model
+    from lstmnet.formats.files import read_any_model, read_model
 
-    parts = read_model(model)
+    parts = read_any_model(model)
     if trace and output:
         from lstmnet import outputs
         from lstmnet.evaluation.trace import draw_trace, is_trace
@@ -35,5 +35,5 @@ def command(model: Path, trace: Path | None, output: Path | None) -> None:
         if line.problem:
             line = next(find_lines([trace], transcribed=False))
         with outputs.claim(output, [model, trace, *line.files], is_trace):
-            write_atomically(output, draw_trace(parts, line))
+            write_atomically(output, draw_trace(read_model(model), line))
     click.echo(printable(describe(parts)))

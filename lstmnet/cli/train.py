@@ -12,6 +12,12 @@ from lstmnet.cli.options import OUTPUT_FILE, PATH, paths_argument, threads_optio
 @paths_argument("data")
 @click.option("-o", "--output", type=OUTPUT_FILE, metavar="MODEL", required=True, help="The model to write.")
 @click.option(
+    "--task",
+    type=click.Choice(["recognition", "segmentation"], case_sensitive=False),
+    default="recognition",
+    help="segmentation trains the line finder on PAGE or ALTO pages.",
+)
+@click.option(
     "--val", type=PATH, metavar="DATA", multiple=True, help="Validate on these, not on a share of DATA."
 )
 @click.option(
@@ -48,7 +54,7 @@ from lstmnet.cli.options import OUTPUT_FILE, PATH, paths_argument, threads_optio
 def command(
     data: tuple[Path, ...], output: Path, no_augment: bool, freeze: tuple[str, ...], **options: Any
 ) -> None:
-    """Train a model on line images and their transcriptions."""
+    """Train a model on line images and their transcriptions, or a line finder on pages."""
     from lstmnet.training import train
 
     train(data, output, augment=0 if no_augment else None, freeze=list(freeze) or None, **options)

@@ -6,28 +6,35 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lstmnet.evaluation.scores import visible
-from lstmnet.models import RecognitionModel
+from lstmnet.lines.alphabet import Alphabet
+from lstmnet.models import Model, RecognitionModel
 from lstmnet.network import Network, WeightedLayer
 from lstmnet.network.vgsl_writer import to_vgsl
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _BINS = 21
+_TERM_WIDTH = 60  # A U-Net is one long term.
 
 
-def describe(model: RecognitionModel) -> str:
-    network, alphabet = model.network, model.alphabet
-    units = [visible(unit) for unit in alphabet.units if unit]
-    direction = "right to left" if alphabet.right_to_left else "left to right"
+def describe(model: Model) -> str:
+    network = model.network
     sections = [
         _table(list(_overview(model)), "<<"),
         _table([("Layer", "Output", "Weights", "Matrices"), *_layers(network)], "<<><"),
         _table(
             [("Matrix", "Shape", "Type", "Mean", "Std", "Max", "-Max to Max"), *_weights(network)], "<<<>>><"
         ),
-        f"Alphabet: {len(units):,} characters in {alphabet.classes:,} classes, {direction}\n"
-        + textwrap.fill(" ".join(units), 100, break_on_hyphens=False),
     ]
+    if isinstance(model, RecognitionModel):
+        sections.append(_alphabet(model.alphabet))
     return "\n\n".join(sections)
+
+
+def _alphabet(alphabet: Alphabet) -> str:
+    units = [visible(unit) for unit in alphabet.units if unit]
+    direction = "right to left" if alphabet.right_to_left else "left to right"
+    head = f"Alphabet: {len(units):,} characters in {alphabet.classes:,} classes, {direction}\n"
+    return head + textwrap.fill(" ".join(units), 100, break_on_hyphens=False)
 
 
 def layer_terms(network: Network) -> Iterator[str]:
@@ -38,13 +45,25 @@ def layer_terms(network: Network) -> Iterator[str]:
         shape = layer.output_shape(shape)
 
 
-def _overview(model: RecognitionModel) -> Iterator[tuple[str, str]]:
-    matrices, language = model.network.matrices.values(), model.language
+def _overview(model: Model) -> Iterator[tuple[str, str]]:
+    matrices = model.network.matrices.values()
     kinds = " and ".join(sorted({matrix.values.dtype.name for matrix in matrices}))
     megabytes = sum(matrix.values.nbytes for matrix in matrices) / 1e6
     yield "Spec", model.network.spec
     yield "Weights", f"{sum(matrix.values.size for matrix in matrices):,} in {kinds}, {megabytes:.2f} MB"
     yield "Loss", model.network.loss.value
+    if isinstance(model, RecognitionModel):
+        yield from _reading(model)
+        key, name = "cer", "CER"
+    else:
+        yield "Kind", "line finder"
+        key, name = "line_error", "line error"
+    if rates := [record[key] for record in model.history if isinstance(record.get(key), float)]:
+        yield "Training", f"{model.history[-1].get('step')} steps, lowest validation {name} {min(rates):.2%}"
+
+
+def _reading(model: RecognitionModel) -> Iterator[tuple[str, str]]:
+    language = model.language
     yield "Input", ", ".join(f"{name} {value}" for name, value in vars(model.preprocessing).items() if value)
     knowledge = [
         f"dictionary of {name}" for name, graph in vars(language.dictionaries).items() if graph is not None
@@ -52,9 +71,6 @@ def _overview(model: RecognitionModel) -> Iterator[tuple[str, str]]:
     if language.ngram is not None:
         knowledge.insert(0, f"character n-grams at weight {language.ngram_weight:g}")
     yield "Language", ", ".join(knowledge) or "none"
-    rates = [record["cer"] for record in model.history if isinstance(record.get("cer"), float)]
-    if rates:
-        yield "Training", f"{model.history[-1].get('step')} steps, lowest validation CER {min(rates):.2%}"
 
 
 def _layers(network: Network) -> Iterator[tuple[str, ...]]:
@@ -66,7 +82,7 @@ def _layers(network: Network) -> Iterator[tuple[str, ...]]:
         weighted = [inner for inner in layer.walk() if isinstance(inner, WeightedLayer)]
         count = sum(inner.matrix.values.size for inner in weighted)
         yield (
-            term,
+            textwrap.shorten(term, _TERM_WIDTH, placeholder=" ...") if len(term) > _TERM_WIDTH else term,
             str(shape),
             f"{count:,}" if count else "",
             " ".join(names[id(inner)] for inner in weighted),

@@ -1,13 +1,26 @@
 """What `load_finder` returns."""
 
+import itertools
+import math
+import threading
+from collections.abc import Iterator
+from functools import partial
 from os import PathLike
 
 import numpy as np
+from PIL import Image
 
-from lstmnet.document import Region
+from lstmnet.document import Region, TextLine, rectangle
+from lstmnet.errors import InputError
 from lstmnet.formats.files import read_finder
 from lstmnet.formats.names import SHIPPED
 from lstmnet.models import SegmentationModel
+from lstmnet.network import Workspace
+from lstmnet.segmentation.baselines import Baseline, axes, usual_angle
+from lstmnet.segmentation.ordering import ordered_blocks
+from lstmnet.segmentation.outlines import outline_of
+from lstmnet.segmentation.search import upright_lines
+from lstmnet.segmentation.views import view_of
 
 SHIPPED_FINDER = SHIPPED / "lines.safetensors"
 WANTED_LONG_SIDE = 1600  # In pixels. A larger page may be decoded at a reduced size, down to this.
@@ -19,10 +32,15 @@ def load_finder(path: str | PathLike[str] | None = None) -> "LineFinder":
 
 
 class LineFinder:
-    """Finds the text lines of pages. Any number of threads may use one finder."""
+    """Finds the text lines of pages, in int8. Any number of threads may use one finder."""
 
     def __init__(self, parts: SegmentationModel) -> None:
         self.parts = parts
+        self._network = parts.network.to_int8()
+        self._local = threading.local()
+
+    def __reduce__(self) -> tuple[type, tuple[SegmentationModel]]:
+        return LineFinder, (self.parts,)
 
     def find(self, pixels: np.ndarray, right_to_left: bool = False) -> list[Region]:
         """The regions of a grey page, (height, width) in uint8, in reading order and in its coordinates.
@@ -30,4 +48,40 @@ class LineFinder:
         Each line has an outline, and a baseline that runs from left to right once the letters are upright.
         `right_to_left` puts the columns in that order.
         """
-        raise NotImplementedError
+        groups = self.baselines(pixels)
+        pixels = np.ascontiguousarray(pixels).view()
+        pixels.flags.writeable = False  # numba would compile again for a writable array.
+        numbers = itertools.count()
+        return [region for lines in groups for region in _regions(lines, pixels, right_to_left, numbers)]
+
+    def baselines(self, pixels: np.ndarray) -> list[list[Baseline]]:
+        """The page's lines in no order: a list for each direction of writing, the main one first."""
+        if getattr(pixels, "ndim", 0) != 2 or pixels.dtype != np.uint8 or not pixels.size:
+            raise InputError("is not a grey page", "give an array of (height, width) in uint8", "pixels")
+        page, workspace = Image.fromarray(pixels), vars(self._local).setdefault("workspace", Workspace())
+        return upright_lines(page.size, partial(view_of, page, network=self._network, workspace=workspace))
+
+
+def _regions(
+    lines: list[Baseline], pixels: np.ndarray, right_to_left: bool, numbers: Iterator[int]
+) -> Iterator[Region]:
+    angle = usual_angle(lines)
+    frame, orientation = axes(angle), float(-90 * round(angle / (math.pi / 2)) % 360)
+    orientation -= 360 * (orientation > 180)
+    last_pixel = np.array(pixels.shape[::-1]) - 1
+
+    def on_page(points: np.ndarray) -> np.ndarray:
+        return np.floor(points).clip(0, last_pixel)
+
+    for block in ordered_blocks(lines, right_to_left):
+        members = [lines[number] for number in block.lines]
+        outlines = [outline_of(line, pixels) for line in members]
+        text_lines = [
+            TextLine(
+                None, on_page(outline), on_page(line.points), index=next(numbers), orientation=orientation
+            )
+            for line, outline in zip(members, outlines, strict=True)
+        ]
+        level = np.concatenate(outlines) @ frame.T
+        box = rectangle(*level.min(axis=0), *level.max(axis=0)) @ frame
+        yield Region(None, "marginalia" if block.is_note else None, on_page(box), text_lines)

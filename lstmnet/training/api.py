@@ -8,14 +8,16 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 from lstmnet.cluster import Cluster
+from lstmnet.errors import InputError
 from lstmnet.formats.files import check_exportable, write_model
 from lstmnet.network import Layer
 from lstmnet.network.losses import LossFunction
 from lstmnet.recognizer import FilePath, Recognizer
 from lstmnet.recognizer.inputs import Data, GroundTruth
+from lstmnet.segmentation import LineFinder
 from lstmnet.threads import Threads
 from lstmnet.training import planning
 from lstmnet.training.checkpoint import Checkpoint, RunFiles
@@ -30,6 +32,7 @@ from lstmnet.training.tasks.recognition.plain_text import ngrams_of, read_plain_
 from lstmnet.training.tasks.recognition.split import DataSplit, load_on_all_ranks, usable_by
 from lstmnet.training.tasks.recognition.starting import BASE_NAME, BASE_PATH
 from lstmnet.training.tasks.recognition.task import RecognitionTask
+from lstmnet.training.tasks.segmentation.api import train_finder
 from lstmnet.training.trainer import Trainer
 
 _LINES_A_WORKER = 2  # With fewer in a batch, threads mostly wait.
@@ -37,10 +40,21 @@ _LINES_A_WORKER = 2  # With fewer in a batch, threads mostly wait.
 _log = logging.getLogger("lstmnet")
 
 
+@overload
+def train(data: Data, output: FilePath, *, task: Literal["segmentation"], **options: Any) -> LineFinder: ...
+
+
+@overload
+def train(
+    data: Data, output: FilePath, *, task: Literal["recognition"] = ..., **options: Any
+) -> Recognizer: ...
+
+
 def train(
     data: Data,
     output: FilePath,
     *,
+    task: str = "recognition",
     val: Data = (),
     start: FilePath | None = None,
     text: FilePath | Iterable[FilePath] = (),
@@ -52,18 +66,35 @@ def train(
     loss: LossFunction | None = None,
     layers: Iterable[type[Layer]] = (),
     **options: Any,
-) -> Recognizer:
+) -> Recognizer | LineFinder:
     """Train on `data`, which is paths or pairs of (image, text); save the model as `output`, and return it.
 
     `start` is a model to fine-tune, and `layers` are any classes of your own in it. By default it is `latin`
     where that helps; "none" starts from nothing. Or `network` builds a network for a number of classes.
     `text` names files of plain text for the language model. `options` are the fields of `Settings`, and
     override the recipe `config`.
+    With the `task` "segmentation", the model is a line finder, and `data` are PAGE or ALTO pages.
     After Ctrl-C or SIGTERM the run is saved, and KeyboardInterrupt is raised.
     """
     started, layers = time.monotonic(), tuple(layers)
     settings, files = read_settings(config, **options), RunFiles(Path(output))
     truth, held_out, start_path = GroundTruth(data), GroundTruth(val), Path(start) if start else None
+    if task == "segmentation":
+        if network or loss or layers or text:
+            raise InputError("a line finder takes no text, network, loss or layers", "leave them out")
+        return train_finder(
+            truth,
+            held_out,
+            files,
+            start,
+            settings,
+            threads=threads,
+            resume=resume,
+            force=force,
+            started=started,
+        )
+    if task != "recognition":
+        raise InputError(f"task cannot be {task!r:.40}", "use recognition or segmentation")
     cluster = Cluster.join("train", truth.paths, held_out.paths, start_path, files.model, asdict(settings))
     plan = ModelPlan.named(settings, start or None, network, layers)
     text_paths = [Path(text)] if isinstance(text, str | os.PathLike) else list(map(Path, text or ()))
@@ -106,9 +137,9 @@ def train(
             settings = replace(
                 settings, join_words=bool(plan.pretrained) and are_single_words(split.training.texts)
             )
-        task = RecognitionTask(model, split, settings, pool, cluster, loss)
+        recognition = RecognitionTask(model, split, settings, pool, cluster, loss)
         trainer = Trainer(
-            task, model.network, settings, pool, cluster, checkpoint.snapshot if checkpoint else None
+            recognition, model.network, settings, pool, cluster, checkpoint.snapshot if checkpoint else None
         )
         if plan.role is Role.DEFAULT:
             _log.info("Starting from the %s model; --from none starts from nothing.", BASE_NAME)
@@ -117,8 +148,8 @@ def train(
             trainer.require_improvement()
         best = fit_with_checkpoints(trainer, files, identity, started)
 
-        model = replace(task.model(best), history=trainer.state.history)
-        model = finished_model(model, task, plan, ngrams, trainer.state.best_at, files.model)
+        model = replace(recognition.model(best), history=trainer.state.history)
+        model = finished_model(model, recognition, plan, ngrams, trainer.state.best_at, files.model)
         if cluster.rank == 0:
             write_model(model, files.model)
     _log.info("Saved %s", files.model)

@@ -1,5 +1,6 @@
 """From clones and folders of lines to line images in the work folder."""
 
+import contextlib
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
@@ -31,14 +32,19 @@ def cutting_jobs(line_set: LineSet, work: Path, clones: str, corpora: Path) -> l
         if not (source := corpora / line_set.name / "train").is_dir():
             raise InputError("is missing", "see docs/latin.md", source)
         return [partial(_copy_lines, source, work, left[0][1])]
-    owner, name = line_set.repository.split("/")
-    clone = Path(clones.format(owner=owner, name=name))
-    if not clone.is_dir():
-        raise InputError("is missing", f"git clone https://github.com/{line_set.repository} {clone}", clone)
+    clone = clone_of(line_set, clones)
     return [
         partial(_cut_page, clone, line_set.commit, *line_set.pages[number], work, folder)
         for number, folder in left
     ]
+
+
+def clone_of(line_set: LineSet, clones: str) -> Path:
+    owner, name = line_set.repository.split("/")
+    clone = Path(clones.format(owner=owner, name=name))
+    if not clone.is_dir():
+        raise InputError("is missing", f"git clone https://github.com/{line_set.repository} {clone}", clone)
+    return clone
 
 
 def _copy_lines(source: Path, work: Path, folder: str) -> None:
@@ -46,6 +52,13 @@ def _copy_lines(source: Path, work: Path, folder: str) -> None:
 
 
 def _cut_page(clone: Path, commit: str, image: str, xml: str, work: Path, folder: str) -> None:
+    with checked_out(clone, commit, image, xml) as copy:
+        write_lines(work, folder, _usable_lines(copy, image))
+
+
+@contextlib.contextmanager
+def checked_out(clone: Path, commit: str, image: str, xml: str) -> Iterator[Path]:
+    """A temporary copy of the XML, with its image beside it."""
     with tempfile.TemporaryDirectory() as scratch:
         for path in map(PurePosixPath, (image, xml)):
             command = ["git", "-C", str(clone), "cat-file", "blob", f"{commit}:{path}"]
@@ -53,7 +66,7 @@ def _cut_page(clone: Path, commit: str, image: str, xml: str, work: Path, folder
             with copy.open("wb") as file:
                 if subprocess.run(command, stdout=file).returncode:
                     raise InputError(f"lacks {path} at commit {commit}", "clone it in full", clone)
-        write_lines(work, folder, _usable_lines(copy, image))
+        yield copy
 
 
 def _usable_lines(source: Path, page: str | None = None) -> Iterator[tuple[Image.Image, str, str]]:

@@ -1,0 +1,138 @@
+"""Grouping a page's lines into blocks, in reading order: columns first, then from top to bottom.
+
+A gutter is an x that has lines side by side on its left and right. The lines that cross it, such as titles,
+part the page into bands, and each band is read column by column. Columns are divided again in the same way.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lstmnet.segmentation.baselines import Baseline, axes, usual_angle, usual_height
+
+# In line heights:
+_TOLERANCE = 0.6  # How far a line may reach into a gutter.
+_SAME_ROW = 0.55
+_BETWEEN_PAGES = 4.0  # So wide a gutter parts two pages, each with its own head and foot.
+_BLOCK_GAP = 1.6  # In the usual distances from line to line.
+_NARROW = 0.45  # Notes and running heads are at most this share as wide as the text.
+_LEAST_TEXT = 4  # Lines of a column that can have notes.
+
+
+class Block(NamedTuple):
+    lines: list[int]  # Their numbers, in reading order.
+    is_note: bool = False
+
+
+def ordered_blocks(lines: Sequence[Baseline], right_to_left: bool = False) -> list[Block]:
+    """Marginal notes come last, so that they do not interrupt the text."""
+    if not lines:
+        return []
+    layout = _Layout(lines, right_to_left)
+    blocks = layout.blocks(layout.y.argsort(kind="stable"), False)
+    return sorted(blocks, key=lambda block: block.is_note)
+
+
+class _Layout:
+    """Lines without the page's skew, in line heights. Methods take their numbers, from top to bottom."""
+
+    def __init__(self, lines: Sequence[Baseline], right_to_left: bool) -> None:
+        frame = axes(usual_angle(lines)).T / usual_height(lines)
+        self.paths = [line.points @ frame for line in lines]
+        if right_to_left:
+            self.paths = [path[::-1] * (-1, 1) for path in self.paths]
+        self.left, self.right, self.y = np.array(
+            [(path[0, 0], path[-1, 0], path[:, 1].mean()) for path in self.paths]
+        ).T
+
+    def blocks(self, lines: np.ndarray, is_note: bool) -> Iterator[Block]:
+        gutters = np.unique((self.left[lines] / _TOLERANCE).round())[1:] * _TOLERANCE
+        bands = max((self._bands(lines, x) for x in gutters), key=_rows_side_by_side, default=[])
+        if not bands:
+            yield from self._paragraphs(lines, is_note)
+            return
+        done = 0
+        for start, is_right in bands:
+            if start > done:
+                yield from self.blocks(lines[done:start], is_note)
+            done = start + len(is_right)
+            yield from self._columns(lines[start:done], is_right, is_note)
+        if done < len(lines):
+            yield from self.blocks(lines[done:], is_note)
+
+    def _bands(self, lines: np.ndarray, x: float) -> list[tuple[int, np.ndarray]]:
+        """Each run of lines on both sides of x: its first place in `lines`, and which are on the right."""
+        left, right = self.left[lines], self.right[lines]
+        is_right = (left > x - _TOLERANCE) & (left + right > 2 * x)
+        crossing = np.flatnonzero(~is_right & (right > x + _TOLERANCE / 2))
+        starts, ends = np.r_[0, crossing + 1], np.r_[crossing, len(lines)]
+        bands = []
+        for run in np.flatnonzero(ends - starts > _LEAST_TEXT - 1):
+            sides, y = is_right[starts[run] : ends[run]], self.y[lines[starts[run] : ends[run]]]
+            if 0 < sides.sum() < len(sides) and max(y[sides][0], y[~sides][0]) < _SAME_ROW + min(
+                y[sides][-1], y[~sides][-1]
+            ):
+                bands.append((int(starts[run]), sides))
+        return bands
+
+    def _columns(self, lines: np.ndarray, is_right: np.ndarray, is_note: bool) -> Iterator[Block]:
+        sides = lines[~is_right], lines[is_right]
+        widths = [np.percentile(self.right[side] - self.left[side], 75) for side in sides]
+        is_text = [len(side) >= _LEAST_TEXT for side in sides]
+        gutter = np.median(self.left[sides[1]]) - np.percentile(self.right[sides[0]], 75)
+        are_pages = all(is_text) and gutter > _BETWEEN_PAGES
+        if not are_pages and (parts := self._without_head_or_foot(lines, max(widths))):
+            for part in parts:
+                yield from self.blocks(part, is_note)
+            return
+        for this, other in ((0, 1), (1, 0)):
+            is_beside = widths[this] < _NARROW * widths[other] and len(sides[this]) < 0.8 * len(sides[other])
+            yield from self.blocks(sides[this], is_note or bool(is_beside and is_text[other]))
+
+    def _without_head_or_foot(self, lines: np.ndarray, width: float) -> list[np.ndarray]:
+        """Part a first or a last row that stands alone from the rest, if there is one."""
+        y = self.y[lines]
+        head, foot = int((y < y[0] + _SAME_ROW).sum()), int((y < y[-1] - _SAME_ROW).sum())
+        if head >= foot:
+            return []
+        gap = _BLOCK_GAP * self._pitch(lines)
+        is_short = (self.right[lines[:head]] - self.left[lines[:head]]).max() < _NARROW * width
+        if y[head] - y[head - 1] > (_SAME_ROW if is_short else gap):
+            return [lines[:head], lines[head:]]
+        return [lines[:foot], lines[foot:]] if y[foot] - y[foot - 1] > gap else []
+
+    def _pitch(self, lines: np.ndarray) -> float:
+        """The usual distance from a line to the next one under it."""
+        left, right, y = self.left[lines], self.right[lines], self.y[lines]
+        distances = []
+        for place in range(0, len(lines) - 1, 1 + len(lines) // 32):
+            is_under = (left < right[place]) & (right > left[place]) & (y > y[place] + _SAME_ROW)
+            distances += (y[is_under][:1] - y[place]).tolist()
+        return min(float(np.median(distances)), 2.5) if distances else 1.0
+
+    def _paragraphs(self, lines: np.ndarray, is_note: bool) -> Iterator[Block]:
+        """One column, row by row. A wide gap begins a new block."""
+        rows: list[list[int]] = []
+        for line in lines.tolist():
+            if rows and all(self._share_a_row(other, line) for other in rows[-1]):
+                rows[-1].append(line)
+            else:
+                rows.append([line])
+        gap, block = _BLOCK_GAP * self._pitch(lines), list[int]()
+        for row in rows:
+            if block and self.y[row[0]] - self.y[block[-1]] > gap:
+                yield Block(block, is_note)
+                block = []
+            block += sorted(row, key=self.left.__getitem__)
+        yield Block(block, is_note)
+
+    def _share_a_row(self, one: int, other: int) -> bool:
+        first, second = sorted((one, other), key=self.left.__getitem__)
+        gap, offset = self.paths[second][0] - self.paths[first][-1]
+        return bool(gap > -_TOLERANCE and abs(offset) < _SAME_ROW)
+
+
+def _rows_side_by_side(bands: list[tuple[int, np.ndarray]]) -> tuple[int, int]:
+    """How good a gutter is. Of two that part as many rows, the one that fewer lines cross is better."""
+    return sum(min(sides.sum(), (~sides).sum()) for _, sides in bands), sum(len(sides) for _, sides in bands)

@@ -1,0 +1,63 @@
+"""Finding the scale and the turn at which the network sees a page best. Most pages take one or two views."""
+
+import math
+from collections.abc import Callable
+
+from lstmnet.segmentation.baselines import Baseline, usual_angle
+from lstmnet.segmentation.maps import LINE_HEIGHT
+from lstmnet.segmentation.views import View
+
+Viewer = Callable[[float, float], View]  # Takes a scale, and an anticlockwise turn in degrees.
+
+_FIRST_PIXELS = 480_000  # At this size, the lines of an ordinary page are about as high as they should be.
+_MOST_PIXELS = 12_000_000
+_MOST_ENLARGEMENT = 3.0
+_OTHER_SCALES = 2.5, 0.4  # To try, if the first view shows little text.
+_LITTLE_TEXT = 40  # In cells: a word.
+_SCALE_TOLERANCE = 1.2
+_MOST_RESCALINGS = 3
+_DOUBT = 0.25  # If text in another direction is this share of the upright text, both directions are tried.
+_UPRIGHT_BONUS = 1.25  # Most pages are upright, and the letters of some scripts hardly show it.
+_MOST_SKEW = 3.0  # In degrees.
+
+
+def upright_lines(size: tuple[int, int], view_at: Viewer) -> list[list[Baseline]]:
+    """The lines of a page of this size: a list for each direction of writing, the main one first."""
+    # With the margin that the network's tiles may add, for an image that is only a thin strip.
+    largest = min(_MOST_ENLARGEMENT, math.sqrt(_MOST_PIXELS / math.prod(size)), _MOST_PIXELS / 64 / max(size))
+    view = _first_view(min(math.sqrt(_FIRST_PIXELS / math.prod(size)), largest, 1.0), largest, view_at)
+    view = _turned(_rescaled(view, largest, view_at), view_at)
+    if not (lines := view.baselines()):
+        return []
+    skew = math.degrees(usual_angle(lines))
+    if abs(math.remainder(skew - view.degrees, 360)) > _MOST_SKEW:
+        view = view_at(view.scale, skew)
+        lines = view.baselines()
+    return [lines] if lines else []
+
+
+def _first_view(scale: float, largest: float, view_at: Viewer) -> View:
+    best = view_at(scale, 0)
+    for factor in _OTHER_SCALES:
+        if best.turns.sum() < _LITTLE_TEXT:
+            best = max(best, view_at(min(scale * factor, largest), 0), key=lambda view: view.turns.sum())
+    return best
+
+
+def _rescaled(view: View, largest: float, view_at: Viewer) -> View:
+    for _ in range(_MOST_RESCALINGS):
+        scale = min(view.scale * LINE_HEIGHT / (view.line_height or LINE_HEIGHT), largest)
+        if 1 / _SCALE_TOLERANCE < scale / view.scale < _SCALE_TOLERANCE:
+            break
+        view = view_at(scale, view.degrees)
+    return view
+
+
+def _turned(view: View, view_at: Viewer) -> View:
+    best, most = view, _UPRIGHT_BONUS * view.turns[0]
+    for quarters in (1, 2, 3):
+        if view.turns[quarters] > max(_DOUBT * view.turns.max(), _LITTLE_TEXT):
+            other = view_at(view.scale, 90 * quarters)
+            if other.turns[0] > most:
+                best, most = other, other.turns[0]
+    return best

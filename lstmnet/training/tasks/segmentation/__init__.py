@@ -1,0 +1,1 @@
+"""Training a line finder on pages whose lines are marked."""

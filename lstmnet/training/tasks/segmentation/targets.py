@@ -1,0 +1,92 @@
+"""The maps that a network should give for some lines, and how much each value counts."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from lstmnet.compiling import as_int, jit
+from lstmnet.segmentation.baselines import Baseline
+from lstmnet.segmentation.maps import (
+    ASCENT,
+    BASELINE,
+    END,
+    HEIGHT,
+    MAPS,
+    START,
+    STRIDE,
+    TURNS,
+    encoded_height,
+)
+
+# The weight of each map in the loss. Heights count only within lines, and their errors are small numbers.
+_WEIGHTS = np.empty(MAPS, np.float32)
+_WEIGHTS[BASELINE], _WEIGHTS[[START, END]], _WEIGHTS[[HEIGHT, ASCENT]], _WEIGHTS[TURNS] = 1, 1, 0, 0.25
+_HEIGHT_WEIGHT, _ASCENT_WEIGHT = 3.0, 1.5
+_END_WEIGHT = 3.0  # Of the baseline near its ends, where lines get merged and short ones missed.
+_MOST_SLOPE = 0.9  # The sine of the steepest line that has a baseline in the maps.
+_FIRST_TURN = TURNS.start
+
+
+def segments_of(lines: Sequence[Baseline]) -> np.ndarray:
+    """(segments, 8): x and y of both ends, ascent, descent, and whether it is its line's first and last."""
+    rows = [
+        (*line.points[index], *line.points[index + 1], *line[1:], index == 0, index == len(line.points) - 2)
+        for line in lines
+        for index in range(len(line.points) - 1)
+    ]
+    return np.array(rows, np.float64).reshape(-1, 8)
+
+
+def draw_targets(segments: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """The maps for an input of this width and height, and their weights."""
+    maps = np.zeros((size[0] // STRIDE, size[1] // STRIDE, MAPS), np.float32)
+    weights = np.tile(_WEIGHTS, (*maps.shape[:2], 1))
+    _draw(segments, encoded_height(segments[:, 4] + segments[:, 5]), maps, weights)
+    return maps, weights
+
+
+@jit
+def _draw(segments: np.ndarray, heights: np.ndarray, maps: np.ndarray, weights: np.ndarray) -> None:
+    columns, rows, _ = maps.shape
+    for index in range(len(segments)):
+        x0, y0, x1, y1 = segments[index, 0], segments[index, 1], segments[index, 2], segments[index, 3]
+        ascent, descent, length = segments[index, 4], segments[index, 5], math.hypot(x1 - x0, y1 - y0)
+        if length == 0:
+            continue
+        cos, sin, height = (x1 - x0) / length, (y1 - y0) / length, ascent + descent
+        turn = (0 if cos > 0 else 2) if abs(cos) > abs(sin) else (1 if sin > 0 else 3)
+        is_upright = cos > 0 and abs(sin) < _MOST_SLOPE
+        half_width = 1.2 + 0.07 * height
+        reach_x, reach_y = abs(x1 - x0) / 2 + height + STRIDE, abs(y1 - y0) / 2 + height + STRIDE
+        left, right = as_int(((x0 + x1) / 2 - reach_x) / STRIDE), as_int(((x0 + x1) / 2 + reach_x) / STRIDE)
+        top, bottom = as_int(((y0 + y1) / 2 - reach_y) / STRIDE), as_int(((y0 + y1) / 2 + reach_y) / STRIDE)
+        for column in range(left if left > 0 else 0, right if right < columns else columns):
+            for row in range(top if top > 0 else 0, bottom if bottom < rows else rows):
+                x, y = (column + 0.5) * STRIDE - x0, (row + 0.5) * STRIDE - y0
+                along, down = x * cos + y * sin, y * cos - x * sin
+                # Inner ends overlap a little, or a bend would leave a crack.
+                is_along = -1 + segments[index, 6] <= along <= length + 1 - segments[index, 7]
+                if is_along and -0.7 * ascent - 1 < down < 0.3 * descent + STRIDE / 2:
+                    maps[column, row, _FIRST_TURN + turn] = 1
+                    maps[column, row, HEIGHT], weights[column, row, HEIGHT] = heights[index], _HEIGHT_WEIGHT
+                    if is_upright:
+                        maps[column, row, ASCENT] = ascent / height
+                        weights[column, row, ASCENT] = _ASCENT_WEIGHT
+                if turn == 2 and abs(down) < height:
+                    # Such a page is turned before it is traced, so nothing need be learned here.
+                    for channel in range(END + 1):
+                        weights[column, row, channel] = 0
+                if not is_upright:
+                    continue
+                for half in range(2 * is_along):
+                    cover = (half_width - abs(down + (half - 0.5) * cos * STRIDE / 2)) / 2 + 0.5
+                    if cover > maps[column, row, half]:
+                        maps[column, row, half] = cover if cover < 1 else 1
+                for side in range(2):
+                    distance = abs(along - side * length)
+                    if segments[index, 6 + side] and abs(down) < half_width + STRIDE / 2:
+                        if distance < 0.25 * height + STRIDE / 2:
+                            maps[column, row, START + side] = 1
+                        if distance < height:
+                            weights[column, row, 0] = weights[column, row, 1] = _END_WEIGHT
