@@ -7,6 +7,7 @@ Options that this script does not know, such as --minutes, go to `lstmnet train`
 
 import argparse
 import os
+import subprocess
 import sys
 from collections.abc import Iterable
 from functools import partial

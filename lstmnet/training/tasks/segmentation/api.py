@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import os
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,7 @@ from lstmnet.segmentation.maps import MAPS
 from lstmnet.storage import NATIVE
 from lstmnet.threads import Threads
 from lstmnet.training.checkpoint import Checkpoint, RunFiles
-from lstmnet.training.running import fingerprint, fit_with_checkpoints
+from lstmnet.training.running import fingerprint, fit_with_checkpoints, means_nothing
 from lstmnet.training.settings import Settings
 from lstmnet.training.tasks.segmentation.pages import MarkedPage, describe, load_pages
 from lstmnet.training.tasks.segmentation.task import SegmentationTask
@@ -62,7 +61,7 @@ def train_finder(
     require_suffix(files.model, (NATIVE,))
     if not truth.paths or (held_out and not held_out.paths):
         raise InputError("a line finder learns from files", "give the paths of PAGE or ALTO pages", "data")
-    start_path = None if start and os.fspath(start).lower() == "none" else Path(start or SHIPPED_FINDER)
+    start_path = None if start and means_nothing(start) else Path(start or SHIPPED_FINDER)
     pretrained = read_finder(start_path) if start_path else None
     network = _initial_network(pretrained, settings)
     cluster = Cluster.join("train", truth.paths, held_out.paths, start_path, files.model, asdict(settings))
