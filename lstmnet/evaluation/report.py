@@ -14,16 +14,19 @@ from PIL import Image
 
 from lstmnet.errors import InputError
 from lstmnet.evaluation.curves import training_curves
+from lstmnet.evaluation.finding import FoundPage, PageEvaluation
 from lstmnet.evaluation.scores import Comparison, Evaluation, differences, grapheme_clusters, visible
 from lstmnet.lines.preprocessing import Preprocessing
 from lstmnet.models import RecognitionModel
 from lstmnet.storage import require_writable, write_atomically
 
 _LINES_SHOWN = 40
+_PAGES_SHOWN = 20
 _ROWS_SHOWN = 200
 _CONFUSIONS_SHOWN = 30
 _SUSPECT_CONFIDENCE = 0.95  # A reading this sure casts doubt on a transcription that differs.
 _MAX_IMAGE_SIZE = (2400, 64)
+_MAX_PAGE_SIZE = (1200, 1200)
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,18 @@ class _ShownLine:
     runs: Sequence[tuple[bool, str, str]]  # From `differences`.
 
 
+@dataclass(frozen=True)
+class _DrawnPage:
+    page: FoundPage
+    image_url: str | None
+    size: tuple[int, ...]  # In the pixels of its outlines.
+    runs: Sequence[tuple[bool, str, str]]
+
+
 def write_report(evaluation: Evaluation, model: RecognitionModel, path: Path, title: str) -> None:
     """Write the page for `model`'s `evaluation` to `path`. docs/evaluation.md lists its sections."""
-    wrong = [line for line in evaluation.comparisons if line.errors]
+    found_pages = evaluation.found_pages if isinstance(evaluation, PageEvaluation) else ()
+    wrong = [] if found_pages else [line for line in evaluation.comparisons if line.errors]
     confidently_wrong = [line for line in wrong if line.text and line.confidence >= _SUSPECT_CONFIDENCE]
     worst = nlargest(_LINES_SHOWN, wrong, key=lambda line: line.errors)
     suspects = nlargest(_LINES_SHOWN, confidently_wrong, key=lambda line: line.confidence)
@@ -46,6 +58,7 @@ def write_report(evaluation: Evaluation, model: RecognitionModel, path: Path, ti
         evaluation=evaluation,
         direction="rtl" if model.alphabet.right_to_left else "ltr",
         worst=[_shown(line, model) for line in worst],
+        drawn_pages=[_drawn(page) for page in nlargest(_PAGES_SHOWN, found_pages, key=_faults)],
         suspects=[_shown(line, model) for line in suspects],
         suspect_count=len(confidently_wrong),
         suspect_confidence=_SUSPECT_CONFIDENCE,
@@ -89,8 +102,25 @@ def _recall_rows(evaluation: Evaluation, model: RecognitionModel) -> list[dict[s
 
 
 def _shown(comparison: Comparison, model: RecognitionModel) -> _ShownLine:
-    runs = list(differences(grapheme_clusters(comparison.truth), grapheme_clusters(comparison.text)))
-    return _ShownLine(comparison, _image_url(comparison, model.preprocessing), runs)
+    return _ShownLine(comparison, _image_url(comparison, model.preprocessing), _runs(comparison))
+
+
+def _runs(comparison: Comparison) -> list[tuple[bool, str, str]]:
+    return list(differences(grapheme_clusters(comparison.truth), grapheme_clusters(comparison.text)))
+
+
+def _faults(page: FoundPage) -> tuple[int, int]:
+    return len(page.missed) + len(page.spurious), page.comparison.errors if page.comparison else 0
+
+
+def _drawn(page: FoundPage) -> _DrawnPage:
+    runs = _runs(page.comparison) if page.comparison else []
+    try:
+        image = Image.fromarray(page.scan.pixels())
+    except InputError:
+        return _DrawnPage(page, None, (), runs)
+    size = image.size
+    return _DrawnPage(page, data_url(image, _MAX_PAGE_SIZE), size, runs)
 
 
 def _image_url(comparison: Comparison, preprocessing: Preprocessing) -> str | None:
@@ -104,9 +134,9 @@ def _image_url(comparison: Comparison, preprocessing: Preprocessing) -> str | No
     return data_url(Image.fromarray(pixels).rotate(rotation, expand=True))
 
 
-def data_url(image: Image.Image) -> str:
-    """A line's image, at the size at which a report shows it."""
-    image.thumbnail(_MAX_IMAGE_SIZE)
+def data_url(image: Image.Image, size: tuple[int, int] = _MAX_IMAGE_SIZE) -> str:
+    """The image, which is reduced in place to at most `size`: by default, that at which lines are shown."""
+    image.thumbnail(size)
     encoded = io.BytesIO()
     image.save(encoded, "JPEG", quality=80)
     return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"

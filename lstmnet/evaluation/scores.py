@@ -12,7 +12,9 @@ from typing import Any, Self
 from rapidfuzz.distance import Levenshtein
 
 from lstmnet.decoding import Reading
+from lstmnet.evaluation.folding import Fold
 from lstmnet.lines.line import Line
+from lstmnet.lines.page_lines import OnPage
 
 _Z_95 = 1.96
 _MAX_CONFUSION_LENGTH = 3  # Longer runs of errors rarely repeat, so they count character by character.
@@ -30,8 +32,8 @@ class Comparison:
     line: Line | None = None
 
     @classmethod
-    def of(cls, truth: str, reading: Reading, line: Line | None = None) -> Self:
-        truth, text = (unicodedata.normalize("NFC", text).strip() for text in (truth, reading.text))
+    def of(cls, truth: str, reading: Reading, line: Line | None = None, fold: Fold = str) -> Self:
+        truth, text = (unicodedata.normalize("NFC", fold(text)).strip() for text in (truth, reading.text))
         return cls(truth, text, Levenshtein.distance(truth, text), reading.confidence, reading.error, line)
 
 
@@ -85,7 +87,8 @@ class Evaluation:
         It is the score interval of a Poisson count, widened by the overdispersion of errors among lines.
         """
         squared_residuals = sum((line.errors - self.cer * len(line.truth)) ** 2 for line in self.comparisons)
-        dispersion = max(1.0, squared_residuals * self.lines / max(1, self.lines - 1) / max(1, self.errors))
+        count = len(self.comparisons)
+        dispersion = max(1.0, squared_residuals * count / max(1, count - 1) / max(1, self.errors))
         spread = dispersion * _Z_95**2
         centre, half_width = self.errors + spread / 2, math.sqrt(spread * self.errors + spread**2 / 4)
         characters = max(1, self.characters)
@@ -113,6 +116,15 @@ class Evaluation:
         )
         return {character: (count - missed[character], count) for character, count in occurring.items()}
 
+    @cached_property
+    def pages(self) -> list[dict[str, Any]]:
+        """The figures of each page that the lines lie on, in order."""
+        by_source: dict[str, list[Comparison]] = {}
+        for each in self.comparisons:
+            if isinstance(each.line, OnPage):
+                by_source.setdefault(each.line.page_image.page.source, []).append(each)
+        return [page_figures(*page) for page in by_source.items()]
+
     def to_json(self) -> dict[str, Any]:
         return {
             "lines": self.lines,
@@ -124,7 +136,19 @@ class Evaluation:
             "exact_lines": self.exact_lines,
             "unreadable": self.unreadable,
             "untranscribed": len(self.untranscribed),
-        }
+        } | ({"pages": self.pages} if self.pages else {})
+
+
+def page_figures(source: str, comparisons: Sequence[Comparison]) -> dict[str, Any]:
+    """A page without a transcription has no rates."""
+    page = Evaluation(comparisons)
+    rates = {"cer": page.cer, "wer": page.wer} if page.characters else {"cer": None, "wer": None}
+    return {
+        "source": source,
+        "lines": page.lines,
+        "characters": page.characters,
+        "errors": page.errors,
+    } | rates
 
 
 def differences(truth: Sequence[str], text: Sequence[str]) -> Iterator[tuple[bool, str, str]]:

@@ -40,7 +40,7 @@ def recognized_pages(
 
 def by_page(results: Iterable[tuple[Line, Reading]]) -> Iterator[tuple[Line, Iterator[tuple[Line, Reading]]]]:
     """The first line of each page, and all its results as they come. A line image is a page by itself."""
-    for _, group in groupby(results, lambda result: _page_key(result[0])):
+    for _, group in groupby(results, lambda result: page_key(result[0])):
         first = next(group)
         yield first[0], chain([first], group)  # noqa: B031
 
@@ -51,7 +51,7 @@ def failed_page(line: Line, error: str) -> Page:
     return replace(page, regions=(), error=error)
 
 
-def _page_key(line: Line) -> object:
+def page_key(line: Line) -> object:
     """Equal for the lines of one page."""
     return line.page_image if isinstance(line, OnPage) else line
 
