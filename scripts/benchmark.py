@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import cycle, islice
 from pathlib import Path
@@ -26,6 +26,7 @@ from peers import rate, seconds
 
 import lstmnet
 from lstmnet import ops
+from lstmnet.evaluation import Comparison
 from lstmnet.kernels.emit import queue
 from lstmnet.kernels.packing import Layout
 from lstmnet.kernels.products import Patches, multiply
@@ -112,6 +113,16 @@ def gil_share(spy: str, model: Path, images: list[Path], folder: Path) -> float:
         return sum(int(stack.rpartition(" ")[2]) for stack in stacks if "read (<string>" in stack)
 
     return 100 * samples("--gil") / samples()
+
+
+def page_errors(truths: Iterable[list[str]], texts: Iterable[str]) -> float:
+    """Edits for each 1,000 characters of whole pages, on which any white space counts as one space."""
+    pairs = ((" ".join(lines), text) for lines, text in zip(truths, texts, strict=False))
+    pages = [
+        Comparison.of(truth, lstmnet.Reading("", text), fold=lambda each: " ".join(each.split()))
+        for truth, text in pairs
+    ]
+    return 1000 * lstmnet.Evaluation(pages).cer
 
 
 class Bench:
@@ -223,6 +234,23 @@ class Bench:
                 others = dict(zip(["earlier"], speeds[1:], strict=False))
                 yield f"{name}, `{folder.parent.name}/{folder.name}`, one core", speeds[0], "lines/s", others
 
+    def scans(self) -> Iterator[Row]:
+        """Whole processes by their CPU time, from the bare images of the pages, with Tesseract's `eng`."""
+        for number, folder in enumerate(self.page_folders if shutil.which("tesseract") else ()):
+            truths = defaultdict(list)
+            for line in find_lines([folder], transcribed=True):
+                truths[line.paths[0]].append(line.text or "")
+            (listing := self.folder / "scans.txt").write_text("".join(f"{image}\n" for image in truths))
+            output, command = self.folder / f"text{number}", (*LSTMNET, "recognize", self.eng, "--threads", 1)
+            peers.cpu_seconds(*command, next(iter(truths)))  # It may have to compile.
+            ours, _ = peers.cpu_seconds(*command, *truths, "-o", f"{output}/")
+            theirs, printed = peers.cpu_seconds("tesseract", listing, "-", "-l", "eng", OMP_THREAD_LIMIT=1)
+            written = [(output / f"{Path(image).stem}.txt").read_text("utf-8") for image in truths]
+            errors = [page_errors(truths.values(), texts) for texts in (written, printed.split("\f"))]
+            name, minute = f"`eng`, `{folder.parent.name}/{folder.name}`", 60 * len(truths)
+            yield f"Scans to text, {name}", minute / ours, "pages/min", {"tesseract": minute / theirs}
+            yield f"Errors, {name}", errors[0], "in 1,000 characters", {"tesseract": errors[1]}
+
     @cached_property
     def earlier_model(self) -> Path:
         """Only the earlier version writes a model that both can read."""
@@ -289,7 +317,7 @@ class Bench:
         yield "First `train`, extra time for compiling", first - second, "s", {}
 
 
-PARTS = "training", "serial", "codes", "pages", "networks", "stock", "recognition", "compiling"
+PARTS = "training", "serial", "codes", "pages", "scans", "networks", "stock", "recognition", "compiling"
 FOLDER = click.Path(exists=True, resolve_path=True, path_type=Path)
 
 

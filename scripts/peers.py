@@ -26,6 +26,16 @@ def seconds(*command: object, cores: int | None = None, **environment: object) -
     return time.perf_counter() - start
 
 
+def cpu_seconds(*command: object, **environment: object) -> tuple[float, str]:
+    """The CPU time of a whole process, and what it prints."""
+    variables = os.environ | {name: str(value) for name, value in environment.items()}
+    before = os.times()
+    printed = subprocess.run(list(map(str, command)), env=variables, check=True, capture_output=True).stdout
+    after = os.times()
+    used = after.children_user + after.children_system - before.children_user - before.children_system
+    return used, printed.decode()
+
+
 def rate(work: Callable[[], object], duration: float = 1.0) -> float:
     """Calls a second, after one to warm up."""
     work()

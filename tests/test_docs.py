@@ -29,6 +29,7 @@ def test_python_examples_run(model, sample, tmp_path, monkeypatch):
     for page in PAGES:
         folder = tmp_path / page.name
         shutil.copytree(sample, folder / "data" / "sample")
+        shutil.copy(sample.parent / "scan.jpg", folder / "data")
         shutil.copy(model, folder)
         shutil.copy(min(sample.glob("test/*.png")), folder / "line.png")
         monkeypatch.chdir(folder)

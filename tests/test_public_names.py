@@ -8,7 +8,8 @@ import lstmnet
 import lstmnet.network
 
 NAMES = {
-    "lstmnet": "load train evaluate synthesize Recognizer Reading Evaluation InputError network "
+    "lstmnet": "load_finder recognize segment "
+    "load train evaluate synthesize Recognizer Reading Evaluation InputError network "
     "align audit cut synthesize_codes",
     "lstmnet.network": "BFLOAT16 FLOAT32 INT8 LSTM LSTM2D Activation Convolve DropConnect Dropout "
     "DropoutKind FeedbackLSTM FullyConnected Layer Loss Matrix Maxpool Network NetworkIO Parallel "
