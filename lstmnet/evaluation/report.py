@@ -41,7 +41,7 @@ class _DrawnPage:
     page: FoundPage
     image_url: str | None
     size: tuple[int, ...]  # In the pixels of its outlines.
-    runs: Sequence[tuple[bool, str, str]]
+    runs: Sequence[tuple[bool, str, str]]  # Of whole words, as both sides are shown in one text.
 
 
 def write_report(evaluation: Evaluation, model: RecognitionModel, path: Path, title: str) -> None:
@@ -102,11 +102,8 @@ def _recall_rows(evaluation: Evaluation, model: RecognitionModel) -> list[dict[s
 
 
 def _shown(comparison: Comparison, model: RecognitionModel) -> _ShownLine:
-    return _ShownLine(comparison, _image_url(comparison, model.preprocessing), _runs(comparison))
-
-
-def _runs(comparison: Comparison) -> list[tuple[bool, str, str]]:
-    return list(differences(grapheme_clusters(comparison.truth), grapheme_clusters(comparison.text)))
+    runs = list(differences(grapheme_clusters(comparison.truth), grapheme_clusters(comparison.text)))
+    return _ShownLine(comparison, _image_url(comparison, model.preprocessing), runs)
 
 
 def _faults(page: FoundPage) -> tuple[int, int]:
@@ -114,7 +111,8 @@ def _faults(page: FoundPage) -> tuple[int, int]:
 
 
 def _drawn(page: FoundPage) -> _DrawnPage:
-    runs = _runs(page.comparison) if page.comparison else []
+    texts = (page.comparison.truth, page.comparison.text) if page.comparison else ("", "")
+    runs = list(differences(*([f"{word} " for word in text.split()] for text in texts)))
     try:
         image = Image.fromarray(page.scan.pixels())
     except InputError:

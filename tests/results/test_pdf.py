@@ -107,9 +107,9 @@ def test_mixed_directions_are_copied_in_logical_order(tmp_path):
     assert texts(with_text("שלום abc עולם 12 טוב", tmp_path))[0].replace(" ", "") == "שלוםabcעולם12טוב"
 
 
-@pytest.mark.parametrize("angle", [2, -2, 90, 180, 270])
+@pytest.mark.parametrize("angle", [2, -3, 90, 93, 180, 270])
 def test_turned_lines_are_copied_whole(angle, tmp_path):
-    assert texts(with_text("I am a turned line", tmp_path, angle)) == ["I am a turned line"]
+    assert texts(with_text("I am on its side", tmp_path, angle)) == ["I am on its side"]
 
 
 @settings(max_examples=10)

@@ -4,6 +4,7 @@ Readers of PDF expect glyphs from left to right, as they are printed, and put ri
 order themselves.
 """
 
+import math
 import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,7 +23,10 @@ from lstmnet.text.bidi import mostly_right_to_left, visual_order
 
 _MIN_GAP = 0.2  # Between words, in heights of the line. Readers would join words that are closer.
 _SAME_HEIGHT = 1.5  # A ratio.
-_SAME_BASELINE = 0.4  # A word that lies within so many heights of its line's baseline is put on it.
+# Poppler takes a slanted word apart, and reorders words whose baselines differ. So words are set level, and
+# on one baseline unless that moves any by more than this share of its height.
+_MAX_MOVE = 0.5
+_MAX_LEVELLED = math.radians(15)
 # By the page's /Rotate: from the pixels' unit square, with y down, to that of the crop box, with y up.
 _UPRIGHT = {
     0: (1, 0, 0, -1, 0, 1),
@@ -37,8 +41,8 @@ class _Span(NamedTuple):
 
     start: float
     end: float
-    top: float
-    bottom: float
+    level: float  # Of its middle.
+    height: float
     glyphs: str  # From left to right.
 
 
@@ -89,19 +93,23 @@ def _child(parent: pikepdf.Object, key: str) -> pikepdf.Object:
 
 def _region_operators(region: Region, right_to_left: bool, font: GlyphlessFont) -> Iterator[str]:
     """Lines of about one height get the same, as readers start a new block of text where the size changes."""
-    lines = [(line, _axes(line)) for line in region.lines if line.text.strip() and line.outline is not None]
-    spans = [sorted(_spans(line, axes, right_to_left)) for line, axes in lines]
-    heights = [max(median(span.bottom - span.top for span in each), 1) for each in spans]
+    lines = [line for line in region.lines if line.text.strip() and line.outline is not None]
+    line_axes = list(map(_axes, lines))
+    spans = [sorted(_spans(*each, right_to_left)) for each in zip(lines, line_axes, strict=True)]
+    heights = [max(median(span.height for span in each), 1) for each in spans]
     usual = median(heights or [1])
-    for (_, axes), each, height in zip(lines, spans, heights, strict=True):
+    for axes, each, height in zip(line_axes, spans, heights, strict=True):
         is_usual = usual / _SAME_HEIGHT <= height <= usual * _SAME_HEIGHT
-        yield from _line_operators(each, axes, usual if is_usual else height, font)
+        yield from _line_operators(each, _levelled(axes), usual if is_usual else height, font)
 
 
 def _line_operators(
     spans: list[_Span], axes: np.ndarray, height: float, font: GlyphlessFont
 ) -> Iterator[str]:
-    middle = median(span.top + span.bottom for span in spans) / 2
+    levels = np.array([span.level for span in spans])
+    middle = (levels.min() + levels.max()) / 2
+    if levels.max() - middle <= _MAX_MOVE * height:
+        levels[:] = middle
 
     def shown(glyphs: str, start: float, end: float, level: float) -> str:
         along = axes[0] * max(end - start, 0.1) / (len(glyphs) * ADVANCE / EM)
@@ -109,9 +117,7 @@ def _line_operators(
         matrix = " ".join(f"{each:.2f}" for each in (*along, *(-height * axes[1]), *origin))
         return f"{matrix} Tm {font.encode(glyphs)} Tj\n"
 
-    for span, following in zip(spans, [*spans[1:], None], strict=True):
-        level = (span.top + span.bottom) / 2
-        level = middle if abs(level - middle) <= _SAME_BASELINE * height else level
+    for span, level, following in zip(spans, levels, [*spans[1:], None], strict=True):
         if following is None:
             yield shown(span.glyphs, span.start, span.end, level)
         else:
@@ -133,8 +139,14 @@ def _axes(line: TextLine) -> np.ndarray:
     return np.array([[x, y], [-y, x]])
 
 
+def _levelled(axes: np.ndarray) -> np.ndarray:
+    """The nearest quarter turn, unless the line is steep."""
+    return axes.round() if abs(axes).min() <= math.sin(_MAX_LEVELLED) else axes
+
+
 def _spans(line: TextLine, axes: np.ndarray, right_to_left: bool) -> Iterator[_Span]:
-    """The words of a typed line have no boxes, and share its length by their letters."""
+    """In the `_levelled` axes. The words of a typed line have no boxes, and share its length by letters."""
+    to_levelled = axes @ _levelled(axes).T
     assert line.outline is not None
     text = " ".join(word.text for word in line.words) or " ".join(line.text.split())
     places = np.argsort(visual_order(text, right_to_left))  # Of each character, from the left.
@@ -144,4 +156,11 @@ def _spans(line: TextLine, axes: np.ndarray, right_to_left: bool) -> Iterator[_S
         (start, top), (end, bottom) = points.min(axis=0), points.max(axis=0)
         if not line.words:
             start, end = start + (end - start) * np.array([own.min(), own.max() + 1]) / len(text)
-        yield _Span(start, end, top, bottom, "".join(match[0][index] for index in own.argsort()))
+        left, right = np.array([[start, (top + bottom) / 2], [end, (top + bottom) / 2]]) @ to_levelled
+        yield _Span(
+            left[0],
+            right[0],
+            (left[1] + right[1]) / 2,
+            bottom - top,
+            "".join(match[0][index] for index in own.argsort()),
+        )
