@@ -28,7 +28,8 @@ NGRAM_WEIGHTS = 0.15, 0.3, 0.45, 0.6, 0.8
 # Multiples of the bonus that would just offset the n-gram cost of an average character.
 INSERTION_FACTORS = 0.5, 1.0, 1.75
 # With fewer validation characters, chance would pick among these. A mixture then gets the usual pair.
-MIN_CHARACTERS_TO_CHOOSE, USUAL_WEIGHTING = 3000, (0.45, 1.0)
+MIN_CHARACTERS_TO_CHOOSE, USUAL_WEIGHTING = 3000, (0.65, 1.3)
+OWN_SHARE_FACTOR = 0.3  # In a mixture the training text counts for less: the network has learned it already.
 MIN_CONTEXT_GAIN = 0.1  # Nats per code by which the n-grams must beat a unigram model.
 # The standard errors by which each must cut the errors. N-grams have passed MIN_CONTEXT_GAIN already.
 DICTIONARY_EVIDENCE, NGRAM_EVIDENCE = 1.5, 0.0
@@ -110,7 +111,8 @@ def _ngram_candidates(
         return []
     if others:
         shares = fit_shares([ngram, *others], lines if held_out else [], boundary)
-        ngram = mixed([ngram, *others], shares, alphabet.classes)
+        shares[0] *= OWN_SHARE_FACTOR
+        ngram = mixed([ngram, *others], shares / shares.sum(), alphabet.classes)
     cost = _cross_entropy(ngram, lines, boundary)
     if cost > _cross_entropy(unigram, lines, boundary) - MIN_CONTEXT_GAIN:
         return []

@@ -22,7 +22,7 @@ from lstmnet.threads import Threads
 from lstmnet.training.tasks.recognition.corpus import Corpus
 
 _READ_LINES = 300
-_TELLING_READINGS = 2  # Once may be a misreading.
+_MISREADINGS, _MISREAD_SHARE = 4, 0.002  # A character that is read more often than both is on the page.
 _TELLING_LENGTH = 2000  # Characters: a page. So much text shows which kinds of characters it has.
 _COMPLETE_LENGTH = 30_000  # What so much text lacks is too rare to matter.
 
@@ -40,12 +40,13 @@ def spare_characters(known: Sequence[str], texts: Sequence[str], readings: Seque
     used, read, length = set().union(*texts), Counter("".join(readings)), sum(map(len, texts))
     if length >= _COMPLETE_LENGTH:
         return set()
+    misreadings = max(_MISREADINGS, _MISREAD_SHARE * read.total())
     traits = set().union(*map(_traits, used))
     replaced = {other for each in used.difference(known) for other in _replaceable_by(each)}
     return {
         character
         for character in set(known) - used - replaced
-        if read[character] < _TELLING_READINGS and (length < _TELLING_LENGTH or _traits(character) <= traits)
+        if read[character] <= misreadings and (length < _TELLING_LENGTH or _traits(character) <= traits)
     }
 
 
