@@ -25,7 +25,7 @@ from lstmnet.training.running import fit_with_checkpoints
 from lstmnet.training.settings import read_settings
 from lstmnet.training.tasks.recognition.cache import preparation_digest
 from lstmnet.training.tasks.recognition.corpus import LoadOptions
-from lstmnet.training.tasks.recognition.finishing import finished_model
+from lstmnet.training.tasks.recognition.finishing import finished_model, pulled_toward
 from lstmnet.training.tasks.recognition.initial_model import ModelPlan, NetworkFactory, Role
 from lstmnet.training.tasks.recognition.joining import are_single_words
 from lstmnet.training.tasks.recognition.plain_text import ngrams_of, read_plain_text
@@ -137,6 +137,7 @@ def train(
             settings = replace(
                 settings, join_words=bool(plan.pretrained) and are_single_words(split.training.texts)
             )
+        initial = model.network.parameters.copy() if plan.is_from_base else None
         recognition = RecognitionTask(model, split, settings, pool, cluster, loss)
         trainer = Trainer(
             recognition, model.network, settings, pool, cluster, checkpoint.snapshot if checkpoint else None
@@ -144,9 +145,11 @@ def train(
         if plan.role is Role.DEFAULT:
             _log.info("Starting from the %s model; --from none starts from nothing.", BASE_NAME)
         _announce(trainer, split, sum(cluster.gather(pool.count)))
-        if plan.is_fine_tuning and not checkpoint:
+        if plan.is_fine_tuning and not plan.is_from_base and not checkpoint:
             trainer.require_improvement()
         best = fit_with_checkpoints(trainer, files, identity, started)
+        if initial is not None:
+            best = pulled_toward(best, initial, len(split.training))
 
         model = replace(recognition.model(best), history=trainer.state.history)
         model = finished_model(model, recognition, plan, ngrams, trainer.state.best_at, files.model)

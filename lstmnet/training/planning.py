@@ -24,12 +24,13 @@ class _Plan(NamedTuple):
     growth: float  # and the power of the corpus's size by which that grows.
     rate: float
     weight_decay: float
+    most_epochs: float = math.inf
 
 
 _FROM_NOTHING = _Plan(batch=16, shown_of_100=30_000, growth=0.4, rate=1, weight_decay=0.2)
 _FINE_TUNING = _Plan(batch=8, shown_of_100=4_500, growth=0.6, rate=1 / 3, weight_decay=0)
 # A line costs the base model four times what it costs the default network.
-_FROM_BASE = _Plan(batch=8, shown_of_100=4_000, growth=0.45, rate=1 / 3, weight_decay=0)
+_FROM_BASE = _Plan(batch=8, shown_of_100=4_000, growth=0.45, rate=1 / 3, weight_decay=0, most_epochs=40)
 
 
 def validations(settings: Settings, lines: int, validation_lines: int) -> int:
@@ -54,7 +55,9 @@ def planned(
     shown = plan.shown_of_100 * (lines / 100) ** plan.growth * math.sqrt(max(1, batch / usual))
     defaults: dict[str, Any] = {
         "batch": batch,
-        "epochs": None if settings.minutes else max(_LEAST_EPOCHS, round(shown / lines)),
+        "epochs": None
+        if settings.minutes
+        else max(_LEAST_EPOCHS, round(min(shown / lines, plan.most_epochs))),
         "learning_rate": UPDATE_RULES[settings.optimizer].default_rate * plan.rate,
         "weight_decay": plan.weight_decay,
         "precision": "bfloat16" if ops.fastest_precision() == ops.BFLOAT16 else "float32",

@@ -5,17 +5,30 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from lstmnet.decoding import fit_language
 from lstmnet.decoding.ngram import NGram
 from lstmnet.errors import InputError
 from lstmnet.models import RecognitionModel
-from lstmnet.network import Loss
+from lstmnet.network import Loss, Network
 from lstmnet.recognizer import Recognizer
+from lstmnet.training.task import Score
 from lstmnet.training.tasks.recognition.initial_model import ModelPlan
 from lstmnet.training.tasks.recognition.joining import joined_texts
 from lstmnet.training.tasks.recognition.task import RecognitionTask
 
+_PULL, _FEW_LINES = 0.2, 200
+
 _log = logging.getLogger("lstmnet")
+
+
+def pulled_toward(network: Network, start: np.ndarray, lines: int) -> Network:
+    """With weights that lie a little nearer to `start`, so that it keeps what a few `lines` do not show."""
+    pulled = network.to_float()
+    pulled.parameters[:] += np.float32(_PULL * min(1, _FEW_LINES / lines)) * (start - network.parameters)
+    pulled.refresh()
+    return pulled
 
 
 def finished_model(
@@ -56,8 +69,11 @@ def finished_model(
         _log.info("%s: %.2f%%", label, 100 * cer)
         return model
     pretrained = replace(plan.pretrained, preprocessing=model.preprocessing)
-    before = task.evaluate(pretrained).cer
-    if plan.is_fine_tuning and (cer > before or not best_at):
+    evaluation = task.evaluate(pretrained)
+    before = evaluation.cer
+    # The base model would bring back its own conventions, so chance alone must not decide for it.
+    allowance = 2 * Score(before, evaluation.characters).standard_error * plan.is_from_base
+    if plan.is_fine_tuning and (cer > before + allowance or not best_at):
         _log.warning(
             "%s: %.2f%% before, and training did not lower it. The model stays as it was, without any new "
             "characters; more lines, or more with --val, may help.",
