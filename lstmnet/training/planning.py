@@ -30,7 +30,7 @@ class _Plan(NamedTuple):
 _FROM_NOTHING = _Plan(batch=16, shown_of_100=30_000, growth=0.4, rate=1, weight_decay=0.2)
 _FINE_TUNING = _Plan(batch=8, shown_of_100=4_500, growth=0.6, rate=1 / 3, weight_decay=0)
 # A line costs the base model four times what it costs the default network.
-_FROM_BASE = _Plan(batch=8, shown_of_100=4_000, growth=0.45, rate=1 / 3, weight_decay=0, most_epochs=40)
+_FROM_BASE = _Plan(batch=8, shown_of_100=2_200, growth=0.7, rate=1 / 3, weight_decay=0, most_epochs=40)
 
 
 def validations(settings: Settings, lines: int, validation_lines: int) -> int:
