@@ -2,17 +2,35 @@
 
 import logging
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lstmnet.formats.checksums import tensor_checksum
 from lstmnet.models import Model
 from lstmnet.network import Network
+from lstmnet.recognizer.inputs import GroundTruth
 from lstmnet.training.callbacks import SaveCheckpoints, ShowProgress, StopOnSignals
 from lstmnet.training.checkpoint import RunFiles
+from lstmnet.training.settings import Settings
 from lstmnet.training.trainer import Trainer
 
 _log = logging.getLogger("lstmnet")
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    """The arguments of `train` that every task takes."""
+
+    truth: GroundTruth
+    held_out: GroundTruth
+    files: RunFiles
+    start: Path | None
+    settings: Settings
+    threads: int | None
+    resume: bool
+    force: bool
+    started: float  # The monotonic time of the call.
 
 
 def fit_with_checkpoints(

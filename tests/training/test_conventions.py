@@ -5,7 +5,7 @@ import string
 import pytest
 
 from lstmnet.lines.alphabet import Alphabet
-from lstmnet.training.tasks.recognition.conventions import source_classes, spare_characters
+from lstmnet.training.tasks.recognition.conventions import map_classes, spare_characters, substitutions
 from lstmnet.training.tasks.recognition.starting import suits_base
 
 KNOWN = [*string.ascii_letters, *string.digits, *" .,'-âêÂéſꝑł"]
@@ -49,14 +49,19 @@ def test_much_text_leaves_nothing_spare():
     assert spare(LINE, 1000) == set()
 
 
+def test_only_a_usual_misreading_is_a_substitution():
+    assert substitutions(["ʒu ʒeit", "ʒ und uns"], ["zu zeit", "3 nnd uns"]) == {"ʒ": "z"}
+
+
 def test_a_new_character_takes_over_only_a_class_that_is_gone():
-    old, new = Alphabet.from_texts(["'ae"]), Alphabet.from_texts(["eé‘’ж"])
-    sources, succeeds = source_classes(old, new)
+    old, new = Alphabet.from_texts(["'aez"]), Alphabet.from_texts(["eé‘’жʒ"])
+    _, sources, succeeds = map_classes(old, new, {"ʒ": "z", "e": "a"})
     parents = [(*old.units, "blank", None)[source] for source in sources]
     assert dict(zip((*new.units, "blank"), zip(parents, succeeds, strict=True), strict=True)) == {
         " ": (" ", True),
         "e": ("e", True),
         "é": ("e", False),
+        "ʒ": ("z", True),
         "ж": (None, False),
         "‘": ("'", True),
         "’": ("'", False),

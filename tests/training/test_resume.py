@@ -186,7 +186,7 @@ def test_a_checkpoint_resumes_although_another_release_prepares_its_lines_differ
     train, monkeypatch, caplog
 ):
     with monkeypatch.context() as patch:
-        patch.setattr("lstmnet.training.api.preparation_digest", lambda: "another release")
+        patch.setattr("lstmnet.training.tasks.recognition.api.preparation_digest", lambda: "another release")
         patch.setattr("lstmnet.lines.preprocessing.SIDE_MARGIN", 0.2)
         before_step(patch, 100, lambda _: signal.raise_signal(signal.SIGINT))
         with pytest.raises(KeyboardInterrupt):

@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 
-from lstmnet.decoding import Language
 from lstmnet.errors import InputError
 from lstmnet.evaluation.scores import visible
 from lstmnet.formats.files import read_model
@@ -21,7 +20,7 @@ from lstmnet.recognizer.inputs import FilePath, GroundTruth
 from lstmnet.threads import Threads
 from lstmnet.training.running import fingerprint, means_nothing
 from lstmnet.training.settings import Settings
-from lstmnet.training.tasks.recognition import conventions
+from lstmnet.training.tasks.recognition.conventions import ClassMap, fitted_classes, ngram_for
 from lstmnet.training.tasks.recognition.corpus import Corpus, Fit
 from lstmnet.training.tasks.recognition.defaults import DEFAULT_HEIGHT, default_spec, stride_for
 from lstmnet.training.tasks.recognition.starting import (
@@ -137,9 +136,12 @@ class ModelPlan:
         if self.pretrained is None:
             return self._new(corpus)
         if self.role is Role.OTHER:
-            return self._extended(self.pretrained, corpus)
-        alphabet = self._alphabet or conventions.alphabet_for(self.pretrained, corpus, threads or Threads(1))
-        return self._fitted_base(self.pretrained, alphabet, corpus)
+            classes = _extended(self.pretrained.alphabet, corpus.texts)
+            language = self.pretrained.language.for_alphabet(classes.alphabet)
+        else:
+            classes = fitted_classes(self.pretrained, corpus, threads or Threads(1), self._alphabet)
+            language = replace(self.pretrained.language, ngram=ngram_for(self.pretrained, classes))
+        return replace(self._adapted(self.pretrained, corpus, classes), language=language)
 
     def _new(self, corpus: Corpus) -> RecognitionModel:
         alphabet, settings = Alphabet.from_texts(corpus.texts), self.settings
@@ -161,29 +163,9 @@ class ModelPlan:
             raise InputError("must return a Network with float weights", source="network")
         return _trainable(Network(network.input_shape, network.root))
 
-    def _extended(self, pretrained: RecognitionModel, corpus: Corpus) -> RecognitionModel:
-        alphabet, parents = pretrained.alphabet.extended(corpus.texts)
-        sources = np.array([*range(pretrained.alphabet.classes), *parents])
-        is_old = np.arange(alphabet.classes) < pretrained.alphabet.classes
-        language = pretrained.language.for_alphabet(alphabet)
-        return self._adapted(pretrained, corpus, alphabet, language, sources, is_old)
-
-    def _fitted_base(self, base: RecognitionModel, alphabet: Alphabet, corpus: Corpus) -> RecognitionModel:
-        language = replace(base.language, ngram=conventions.ngram_for(base, alphabet))
-        sources, succeeds = conventions.source_classes(base.alphabet, alphabet)
-        return self._adapted(base, corpus, alphabet, language, sources, succeeds)
-
-    def _adapted(
-        self,
-        pretrained: RecognitionModel,
-        corpus: Corpus,
-        alphabet: Alphabet,
-        language: Language,
-        sources: np.ndarray,  # (classes,): the old class that each starts from, or -1
-        succeeds: np.ndarray,  # (classes,): whether it takes that class's place
-    ) -> RecognitionModel:
+    def _adapted(self, pretrained: RecognitionModel, corpus: Corpus, classes: ClassMap) -> RecognitionModel:
         """A float copy with another alphabet, and new top layers if asked for."""
-        known = set(pretrained.alphabet.units)
+        alphabet, known = classes.alphabet, set(pretrained.alphabet.units)
         if added := [unit for unit in alphabet.units if unit not in known]:
             names = (f"{visible(unit)} U+{ord(unit[0]):04X}" for unit in added)
             _log.info("Characters added to the alphabet (%d): %s", len(added), ", ".join(names))
@@ -191,14 +173,13 @@ class ModelPlan:
         if self.settings.spec:
             network = self._with_new_top(network, alphabet.classes)
             _start_at_class_frequencies(network, alphabet, corpus)
-        elif sources.tolist() != list(range(pretrained.alphabet.classes)):
-            network = _with_classes(_trainable(network), sources, succeeds)
+        elif classes.sources.tolist() != list(range(pretrained.alphabet.classes)):
+            network = _with_classes(_trainable(network), classes)
         return replace(
             pretrained,
             network=_trainable(network),
             alphabet=alphabet,
             preprocessing=corpus.preprocessing,
-            language=language,
             history=[],
         )
 
@@ -246,7 +227,15 @@ def _trainable(network: Network) -> Network:
     return network
 
 
-def _with_classes(network: Network, sources: np.ndarray, succeeds: np.ndarray) -> Network:
+def _extended(old: Alphabet, texts: list[str]) -> ClassMap:
+    alphabet, parents = old.extended(texts)
+    return ClassMap(
+        alphabet, np.array([*range(old.classes), *parents]), np.arange(alphabet.classes) < old.classes
+    )
+
+
+def _with_classes(network: Network, classes: ClassMap) -> Network:
+    _, sources, succeeds = classes
     *below, old = network.root.layers
     if not isinstance(old, FullyConnected):
         kind = "feeds its classes back" if isinstance(old, FeedbackLSTM) else "lies inside another layer"
