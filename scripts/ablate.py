@@ -38,7 +38,7 @@ def run(data: str, val: str, epochs: int, options: dict) -> tuple[str, str]:
     rule = UPDATE_RULES["muon"]._replace(**options.pop("rule", {}))
     with tempfile.TemporaryDirectory() as folder, patch.dict(UPDATE_RULES, muon=rule):
         start, path = time.process_time(), Path(folder, "model.safetensors")
-        model = lstmnet.train(data, path, val=val, epochs=epochs, threads=1, **options)
+        model = lstmnet.train(data, path, start="none", val=val, epochs=epochs, threads=1, **options)
     return (
         model.parts.network.spec,
         f"{model.parts.history[-1]['cer']:.2%} | {time.process_time() - start:.0f} s",

@@ -48,6 +48,7 @@ from lstmnet.training.trainer import Trainer
 TESSTRAIN = "[1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c]"
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+sse2,+ssse3,+sse4.1,+avx,+avx2,+fma,+bmi,+bmi2"}
 LSTMNET = sys.executable, "-m", "lstmnet"
+FROM_NOTHING = "--from", "none"
 PAGE_TIMER = Path(__file__).with_name("time_pages.py")
 WARM_STEPS = 8
 TRAINED_LINES, READ_LINES, PEER_LINES = 6000, 1500, 60
@@ -139,7 +140,7 @@ class Bench:
         """Lines a second from the first validation to the last, with validation and checkpoints."""
         model = self.folder / ("tesstrain.safetensors" if spec else "default.safetensors")
         options = ["--threads", threads, "--epochs", self.epochs, "--force", *["--spec", spec] * bool(spec)]
-        seconds(*LSTMNET, "train", self.data, "-o", model, *options, **environment)
+        seconds(*LSTMNET, "train", self.data, "-o", model, *FROM_NOTHING, *options, **environment)
         first, *_, last = lstmnet.load(model).parts.history
         return (last["lines"] - first["lines"]) / (last["seconds"] - first["seconds"])
 
@@ -196,7 +197,9 @@ class Bench:
                 patch.object(queue, "_run", timed("kernels", queue._run)),
             ):
                 model = self.folder / "serial.safetensors"
-                lstmnet.train(self.data, model, spec=spec, epochs=self.epochs, threads=1, force=True)
+                lstmnet.train(
+                    self.data, model, start="none", spec=spec, epochs=self.epochs, threads=1, force=True
+                )
             starts, lengths = np.transpose(spent["kernels"])
             steps = spent["step"][WARM_STEPS:]  # The first steps load the compiled code.
             inside = sum(lengths[(starts > at) & (starts < at + step)].sum() for at, step in steps)
@@ -208,7 +211,8 @@ class Bench:
 
         def nanoseconds_a_pixel(name: str, text: Callable[[], str], epochs: int) -> float:
             lines = render(self.folder / name, 1000, text)
-            model = lstmnet.train(lines, self.folder / "codes.safetensors", epochs=epochs, force=True).parts
+            path = self.folder / "codes.safetensors"
+            model = lstmnet.train(lines, path, start="none", epochs=epochs, force=True).parts
             prepare, (first, *_, last) = model.preprocessing.prepare, model.history
             pixels = statistics.fmean(prepare(as_pixels(path)).pixels.size for path in lines.glob("*.png"))
             return 1e9 * (last["seconds"] - first["seconds"]) / (last["lines"] - first["lines"]) / pixels
@@ -276,10 +280,11 @@ class Bench:
 
     def stock(self) -> Iterator[Row]:
         if shutil.which("tesseract"):
-            seconds(*LSTMNET, "recognize", self.eng, *self.images[:20])
-            ours = seconds(*LSTMNET, "recognize", self.eng, *self.images, cores=1)
             theirs = {"tesseract": READ_LINES / peers.tesseract(self.images, self.eng, self.folder)}
-            yield f"`recognize`, `eng`, one core, {READ_LINES:,} files", READ_LINES / ours, "lines/s", theirs
+            for name, model in {"eng": self.eng, "latin": "latin"}.items():
+                seconds(*LSTMNET, "recognize", model, *self.images[:20])
+                ours = READ_LINES / seconds(*LSTMNET, "recognize", model, *self.images, cores=1)
+                yield f"`recognize`, `{name}`, one core, {READ_LINES:,} files", ours, "lines/s", theirs
 
     def recognition(self) -> Iterator[Row]:
         model = self.model(None)[0].to_int8()
@@ -309,7 +314,7 @@ class Bench:
             yield "First `recognize`, compiling", seconds(*one_line, NUMBA_CACHE_DIR=cache), "s", {}
 
     def compiling(self) -> Iterator[Row]:
-        options = "-o", self.folder / "first.safetensors", "--force", "--epochs", 2
+        options = "-o", self.folder / "first.safetensors", "--force", "--epochs", 2, *FROM_NOTHING
         with tempfile.TemporaryDirectory() as cache:
             first, second = (
                 seconds(*LSTMNET, "train", self.data, *options, NUMBA_CACHE_DIR=cache) for _ in "12"

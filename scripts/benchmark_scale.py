@@ -29,6 +29,7 @@ from lstmnet.ops import Workspace
 ROOT = Path(__file__).parent.parent
 WORDS = (ROOT / "data" / "train.txt").read_text("utf-8").split()
 LSTMNET = sys.executable, "-m", "lstmnet"
+TRAIN = *LSTMNET, "train", "--from", "none"
 ODD = "[1,37,0,1 Cp3,3,13 Mp2,2 Cp5,3,27 Mp3,2 S6,1 Lbx101 Lfx67 O1c]"
 SMALL = "[1,32,0,1 Cp3,3,16 Mp2,2 Cp3,3,32 Mp4,2 S4,1 Lbx64 O1c]"
 LARGE = SMALL.replace("Lbx64", "Lbx512 Lbx512 Lbx512")
@@ -135,7 +136,7 @@ def sizes(work: Path) -> None:
     for name, data, options in odd_inputs(work):
         model, int8 = work / "model.safetensors", work / "int8.safetensors"
         # So short a run may read nothing yet, and fail; its checkpoint is a model all the same.
-        command = [*LSTMNET, "train", data, "-o", model, "--force", "--minutes", "0.2", *options]
+        command = [*TRAIN, data, "-o", model, "--force", "--minutes", "0.2", *options]
         subprocess.run(command, capture_output=True)
         recognizer = lstmnet.load(model.with_suffix(".checkpoint.safetensors")).to_int8()
         recognizer.save(int8)
@@ -316,7 +317,7 @@ def corpus(work: Path) -> None:
     for count, data in {30_000: small, 300_000: large}.items():
         model, usages, starts = work / "model.safetensors", [], []
         for _ in range(2):
-            usages.append(measure(*LSTMNET, "train", data, "-o", model, "--force", "--minutes", 0.4))
+            usages.append(measure(*TRAIN, data, "-o", model, "--force", "--minutes", 0.4))
             first = lstmnet.load(model).parts.history[0]
             starts.append(f"{first['seconds'] - first['lines'] / first['lines_per_second']:.1f} s")
         memory = max(usage.megabytes for usage in usages)
@@ -330,7 +331,7 @@ def ranks(work: Path, data: str) -> None:
     """Two epochs on DATA as two threads and as two ranks, three times each."""
     mpiexec = shutil.which("mpiexec", path=Path(sys.executable).parent) or "mpiexec"
     model = work / "model.safetensors"
-    train = *LSTMNET, "train", data, "-o", model, "--force", "--epochs", 2, "--threads"
+    train = *TRAIN, data, "-o", model, "--force", "--epochs", 2, "--threads"
     header("Run", "Speed", "Validation CER")
     for _ in range(3):
         for name, command in {"2 threads": [*train, 2], "2 ranks": [mpiexec, "-n", 2, *train, 1]}.items():

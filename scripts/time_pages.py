@@ -1,6 +1,6 @@
 """Print the lines a second at which one thread reads pages, or loads them for training. For benchmark.py.
 
-Usage: time_pages.py recognize|load MODEL FOLDER. It uses only what every version of lstmnet has.
+Usage: time_pages.py recognize|load MODEL FOLDER. It runs with every version of lstmnet.
 """
 
 import contextlib
@@ -26,7 +26,8 @@ class StopWhenLoaded(logging.Handler):
 
 def load() -> None:
     with tempfile.TemporaryDirectory() as output, contextlib.suppress(Loaded):
-        lstmnet.train(folder, Path(output, "model.safetensors"), threads=1)
+        start = "none" if hasattr(lstmnet, "installed_models") else None  # Version 0.1 has no base model.
+        lstmnet.train(folder, Path(output, "model.safetensors"), start=start, threads=1)
 
 
 def recognize() -> None:

@@ -21,7 +21,10 @@ def blocks(page, language):
 @pytest.fixture(scope="module")
 def model(sample, tmp_path_factory):
     path = tmp_path_factory.mktemp("docs") / "model.safetensors"
-    assert lstmnet.evaluate(lstmnet.train(sample / "train", path, epochs=6), sample / "test").cer < 0.1
+    assert (
+        lstmnet.evaluate(lstmnet.train(sample / "train", path, start="none", epochs=6), sample / "test").cer
+        < 0.1
+    )
     return path
 
 

@@ -29,15 +29,16 @@ def codes(tmp_path_factory):
 
 @pytest.mark.parametrize("recipe", [None, *RECIPES])
 def test_each_recipe_learns_and_exports_to_tesseract(recipe, codes, tmp_path):
-    lstmnet.train(codes / "train", tmp_path / "model.traineddata", config=recipe, epochs=15, threads=1)
-    assert lstmnet.evaluate(tmp_path / "model.traineddata", codes / "test").cer < 0.05
+    model = tmp_path / "model.traineddata"
+    lstmnet.train(codes / "train", model, start="none", config=recipe, epochs=15, threads=1)
+    assert lstmnet.evaluate(model, codes / "test").cer < 0.05
 
 
 def test_real_fraktur_is_learned_from_fifty_lines(corpora, tmp_path):
     for text in sorted(corpora.glob("fraktur19/train/*.gt.txt"))[::62]:
         for path in (text, text.with_name(text.name.replace(".gt.txt", ".png"))):
             shutil.copy(path, tmp_path)
-    model = lstmnet.train(tmp_path, tmp_path / "model.safetensors", epochs=60, threads=1)
+    model = lstmnet.train(tmp_path, tmp_path / "model.safetensors", start="none", epochs=60, threads=1)
     assert model.parts.history[-1]["cer"] < 0.25
 
 
