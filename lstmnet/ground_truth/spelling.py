@@ -9,7 +9,7 @@ from lstmnet.ground_truth.edition import Edition, folded
 from lstmnet.ground_truth.evidence import Change, LineEvidence, changed
 
 # Gains are in nats. Above this one the image contradicts the edition. It rises where the model is unsure.
-_CONTRADICTION, _CONTRADICTION_AN_ERROR_RATE = 5.0, 80.0
+_CONTRADICTION, _CONTRADICTION_AN_ERROR_RATE = 5.0, 100.0
 # This share of that gain is enough if the model objects again and again, in most places with those letters.
 _HINT, _LEAST_REPEATS, _LEAST_SHARE = 0.35, 3, 0.5
 _OLD_FORMS = {"ſ": "s", "ꝛ": "r", "&": r"\bet\b"}  # With the pattern that an edition has in their place.
