@@ -13,15 +13,16 @@ ALPHABET = Alphabet.from_texts([string.ascii_letters + string.digits + ".,'-Â¬&Å
 DECODER = Decoder(ALPHABET)
 
 
-def evidence(shown, read=None, doubt=1e-6):
+def evidence(shown, read=None, doubt=1e-6, decoder=DECODER):
     """Where `read` differs from `shown`, which is as long, the right character comes second."""
-    probabilities = np.full((3 * len(shown) + 1, ALPHABET.classes), doubt, np.float32)
-    probabilities[:, ALPHABET.blank] = 1
+    alphabet = decoder.alphabet
+    probabilities = np.full((3 * len(shown) + 1, alphabet.classes), doubt, np.float32)
+    probabilities[:, alphabet.blank] = 1
     for at, (right, first) in enumerate(zip(shown, read or shown, strict=True)):
         frame = probabilities[3 * at + 1]
-        frame[ALPHABET.blank], frame[ALPHABET.indices[right]], frame[ALPHABET.indices[first]] = doubt, 0.2, 1
+        frame[alphabet.blank], frame[alphabet.indices[right]], frame[alphabet.indices[first]] = doubt, 0.2, 1
     probabilities /= probabilities.sum(axis=1, keepdims=True)
-    return LineEvidence(DECODER, Frames(probabilities, 0, 1, len(probabilities)))
+    return LineEvidence(decoder, Frames(probabilities, 0, 1, len(probabilities)))
 
 
 def misread(text, rate, rng):

@@ -6,9 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
+from lstmnet.decoding import Decoder
 from lstmnet.ground_truth.edition import Edition, folded
 from lstmnet.ground_truth.placing import place
 from lstmnet.ground_truth.verdicts import Aligner, Unsure
+from lstmnet.lines.alphabet import Alphabet
 from tests.ground_truth.imagined import evidence, misread, prose
 
 PAGE = [
@@ -53,6 +55,13 @@ def test_the_hyphen_is_the_one_read_or_the_one_given():
 def test_a_script_without_spaces_is_split_without_hyphens():
     lines = [line.replace(" ", "") for line in prose(6)]
     assert aligned(lines, "".join(lines)) == lines
+
+
+def test_right_to_left_lines_get_their_text_in_logical_order():
+    lines = prose(4, letters="אבגדהוזחטכלמנ")
+    decoder = Decoder(Alphabet.from_texts(lines))
+    shown = [evidence(line[::-1], decoder=decoder) for line in lines]
+    assert Aligner(Edition(" ".join(lines))).page(shown) == lines
 
 
 def test_a_word_is_split_between_pages():
@@ -105,7 +114,7 @@ def test_a_weak_objection_counts_when_it_recurs():
     lines = [f"{line} avoit {line[:4]}" for line in prose(4, letters="bcdefgh")]
     for count, expected in ((1, [lines[0].replace("oit", "ait")]), (4, [Unsure.DIFFERS] * 4)):
         shown = [evidence(line.replace("oit", "ait"), line) for line in lines[:count]]
-        for each in shown:  # As if the image were three nats surer.
+        for each in shown:  # As if the image were a little surer.
             each.log_probability = lambda text, old=each.log_probability: old(text) + 1.5 * ("oit" in text)
         assert Aligner(Edition(" ".join(lines[:count]).replace("oit", "ait"))).page(shown) == expected
 
