@@ -1,6 +1,6 @@
 """The .traineddata container: a table of offsets, then the components."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from lstmnet.formats.tesseract.binary import Cursor, DamageError, pack
 
@@ -46,13 +46,13 @@ def split_components(data: bytes) -> dict[str, memoryview]:
     }
 
 
-def join_components(components: Mapping[str, bytes]) -> bytes:
-    offsets = [_ABSENT] * _SLOT_COUNT
+def join_components(components: Mapping[str, Sequence[bytes]]) -> list[bytes]:
+    """The pieces of a file, from those of each component."""
+    offsets, pieces = [_ABSENT] * _SLOT_COUNT, list[bytes]()
     position = 4 + 8 * _SLOT_COUNT
-    present = [name for name in _SLOTS if components.get(name)]
-    for name in present:
-        offsets[_SLOTS[name]] = position
-        position += len(components[name])
-    return b"".join(
-        [pack(f"I{_SLOT_COUNT}q", _SLOT_COUNT, *offsets), *(components[name] for name in present)]
-    )
+    for name, slot in _SLOTS.items():
+        if size := sum(map(len, components.get(name, ()))):
+            offsets[slot] = position
+            position += size
+            pieces += components[name]
+    return [pack(f"I{_SLOT_COUNT}q", _SLOT_COUNT, *offsets), *pieces]

@@ -124,8 +124,11 @@ def _to_float32(values: np.ndarray) -> np.ndarray:
     return values.astype(np.float32)
 
 
-def write_tree(node: Node, needs_backprop: bool = False) -> bytes:
-    """`needs_backprop` tells lstmtraining that layers before this one have weights to train."""
+def write_tree(node: Node, needs_backprop: bool = False) -> list[bytes]:
+    """In pieces, as joining them would copy the weights.
+
+    `needs_backprop` tells lstmtraining that layers before this one have weights to train.
+    """
     flags = _RATE_PER_LAYER | _ADAM_LAYER
     header = pack("2b4i", _PAUSED, needs_backprop, flags, node.inputs, node.outputs, node.weight_count)
     pieces = [b"\0", pack_string(node.kind), header, pack_string(node.kind)]
@@ -135,17 +138,18 @@ def write_tree(node: Node, needs_backprop: bool = False) -> bytes:
         pieces.append(pack("i", node.weights[0].values.shape[1] - 1))
     elif node.kind in _CONTAINER_KINDS:
         pieces.append(pack("I", len(node.children)))
-    pieces += map(_write_weights, node.weights)
+    for weights in node.weights:
+        pieces += _write_weights(weights)
     for child in node.children:
-        pieces.append(write_tree(child, needs_backprop))
+        pieces += write_tree(child, needs_backprop)
         needs_backprop |= node.kind == "Series" and child.weight_count > 0
     if node.kind in _CONTAINER_KINDS:
         pieces.append(pack_vector([LEARNING_RATE] * len(node.children), "<f4"))
-    return b"".join(pieces)
+    return pieces
 
 
-def _write_weights(weights: Weights) -> bytes:
+def _write_weights(weights: Weights) -> list[bytes]:
     mode, (values, scales) = _DOUBLES | _ADAM_MATRIX, weights
     if scales is None:
-        return pack("B2Id", mode, *values.shape, 0) + values.astype("<f8").tobytes()
-    return pack("B2Ib", mode | _INT8, *values.shape, 0) + values.tobytes() + pack_vector(scales, "<f8")
+        return [pack("B2Id", mode, *values.shape, 0), values.astype("<f8", order="C").tobytes()]
+    return [pack("B2Ib", mode | _INT8, *values.shape, 0), values.tobytes(), pack_vector(scales, "<f8")]

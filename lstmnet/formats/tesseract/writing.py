@@ -35,23 +35,23 @@ def write_traineddata(model: RecognitionModel, path: Path) -> None:
         logging.getLogger("lstmnet").warning("%s: Tesseract does not stretch images; give it %s", path, size)
 
 
-def _components(model: RecognitionModel) -> dict[str, bytes]:
+def _components(model: RecognitionModel) -> dict[str, list[bytes]]:
     network, alphabet = model.network, model.alphabet
     # Tesseract's own vertical models expect the quarter turn that it gives to vertical text.
     if model.preprocessing.rotation not in ((0, 90) if model.tesseract else (0,)):
         raise InputError("the model rotates its lines, which Tesseract would not", "train on rotated images")
     flags = USES_RECODER | (IS_INT8 if network.is_int8 else 0)
-    lstm = (
-        write_tree(export_network(network, model.preprocessing.height))
-        + pack_string(network.spec)
-        + pack("4i3f", flags, 0, 0, alphabet.blank, _ADAM_BETA, LEARNING_RATE, _MOMENTUM)
-    )
+    lstm = [
+        *write_tree(export_network(network, model.preprocessing.height)),
+        pack_string(network.spec),
+        pack("4i3f", flags, 0, 0, alphabet.blank, _ADAM_BETA, LEARNING_RATE, _MOMENTUM),
+    ]
     graphs = {name: getattr(model.language.dictionaries, field) for field, name in DICTIONARIES.items()}
-    return {
+    others = {
         "config": write_config(model),
-        "lstm": lstm,
         "lstm-unicharset": write_unicharset(alphabet, model.tesseract.get("lstm-unicharset", b"")),
         "lstm-recoder": write_recoder(alphabet),
         "version": VERTICAL_VERSION if model.preprocessing.rotation else OUR_VERSIONS[alphabet.right_to_left],
         **{name: write_dawg(graph, unichar_ids(alphabet)) for name, graph in graphs.items() if graph},
     }
+    return {"lstm": lstm} | {name: [content] for name, content in others.items()}

@@ -88,7 +88,7 @@ def test_an_alphabet_inside_the_lstm_component_is_found(tmp_path):
     at = components["lstm"].index(model.network.spec.encode()) - 4
     tree, rest = components["lstm"][:at], components["lstm"][at:]
     lstm = tree + components["lstm-unicharset"] + rest + components["lstm-recoder"]
-    path.write_bytes(join_components({"lstm": lstm}))
+    path.write_bytes(b"".join(join_components({"lstm": [lstm]})))
     assert read_traineddata(path).alphabet == apart.alphabet
 
 
@@ -99,7 +99,7 @@ def test_an_alphabet_inside_the_lstm_component_is_found(tmp_path):
         (b"<!DOCTYPE html><html>", "is not a model"),
         (b"PK\3\4", "zip"),
         (b"\x18\0\0\0", "cut short"),
-        (join_components({"config": b"a 1\n"}), "no LSTM network"),
+        (b"".join(join_components({"config": [b"a 1\n"]})), "no LSTM network"),
         (b"\0\6\0\0\0Series", "--traineddata"),
     ],
 )
@@ -113,7 +113,7 @@ def test_deep_and_large_trees_are_refused(tmp_path):
     for _ in range(100):
         deep = Node("RTLReversed", 1, 1, children=[deep])
     for tree in (deep, Node("Series", 1, 1, children=[leaf] * MAX_LAYERS)):
-        (tmp_path / "file").write_bytes(join_components({"lstm": write_tree(tree)}))
+        (tmp_path / "file").write_bytes(b"".join(join_components({"lstm": write_tree(tree)})))
         assert "layers or nests" in refusal(tmp_path / "file")
 
 

@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 from itertools import product
 
@@ -237,3 +238,15 @@ def test_what_tesseract_cannot_hold_is_named(tmp_path):
         with pytest.raises(InputError, match=cause):
             write_traineddata(changed, tmp_path / "model.traineddata")
     assert not list(tmp_path.iterdir())
+
+
+def test_writing_holds_little_more_than_the_file_in_memory(tmp_path):
+    model = random_model("S12,1 Lbx200 O1c")
+    size = written(model, tmp_path).stat().st_size  # This also imports all that writing needs.
+    tracemalloc.start()
+    try:
+        written(model, tmp_path)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.3 * size
