@@ -16,7 +16,7 @@ from lstmnet.formats.migration import migrated
 from lstmnet.lines.alphabet import Alphabet
 from lstmnet.lines.preprocessing import Preprocessing
 from lstmnet.models import Model, RecognitionModel, SegmentationModel
-from lstmnet.network import Layer, Matrix, Network, vgsl
+from lstmnet.network import Layer, Matrix, Network, Shape, vgsl
 from lstmnet.network.fields import UnknownLayerError
 from lstmnet.network.network import named_layers
 from lstmnet.storage import NATIVE, write_atomically
@@ -72,10 +72,10 @@ def write_native(model: Model, path: Path, state: TrainingState | None = None) -
 
 
 def stored_spec(network: Network, path: Path) -> str:
-    """The spec, once it is sure to build the same matrices again: a user's class might not."""
+    """The spec, once it is sure to build the same matrices again. A network made in Python might not."""
     try:
-        if "@" in (spec := network.spec):
-            _network(spec, network.matrices, {type(layer) for layer in network.root.walk()})
+        spec = network.spec
+        _layers_of(spec, network.matrices, {type(layer) for layer in network.root.walk()})
     except InputError as error:
         raise error.at(path) from error
     return spec
@@ -163,7 +163,7 @@ def _model(description: dict[str, Any], tensors: Tensors, layers: Iterable[type[
     matrices = {
         name: _matrix(name, each, scales.get(name)) for name, each in _group(tensors, "weights").items()
     }
-    network = _network(_field(description, "spec", str), matrices, layers)
+    network = Network(*_layers_of(_field(description, "spec", str), matrices, layers))
     if description["kind"] == "segmentation":
         return SegmentationModel(network, history)
     alphabet = Alphabet.from_json(_field(description, "alphabet", dict))
@@ -181,7 +181,8 @@ def _model(description: dict[str, Any], tensors: Tensors, layers: Iterable[type[
     )
 
 
-def _network(spec: str, matrices: dict[str, Matrix], layers: Iterable[type[Layer]]) -> Network:
+def _layers_of(spec: str, matrices: dict[str, Matrix], layers: Iterable[type[Layer]]) -> tuple[Shape, Layer]:
+    """The input shape, and the layers with `matrices` in them."""
     shape, root = vgsl.parse(spec, layers=layers)
     empty = {name: layer.matrix for name, layer in named_layers(root).items()}
     shapes, saved_shapes = (
@@ -189,7 +190,7 @@ def _network(spec: str, matrices: dict[str, Matrix], layers: Iterable[type[Layer
     )
     if shapes != saved_shapes:
         raise InputError("its weights do not fit its spec")
-    return Network(shape, root.map_matrices({empty[name]: matrices[name] for name in empty}.__getitem__))
+    return shape, root.map_matrices({empty[name]: matrices[name] for name in empty}.__getitem__)
 
 
 def _matrix(name: str, values: np.ndarray, scales: np.ndarray | None) -> Matrix:

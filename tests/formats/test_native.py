@@ -19,7 +19,7 @@ from lstmnet.formats.native import TrainingState, read_checkpoint, read_native, 
 from lstmnet.lines.alphabet import Alphabet
 from lstmnet.lines.preprocessing import Preprocessing
 from lstmnet.models import RecognitionModel
-from lstmnet.network import Network, NetworkIO
+from lstmnet.network import Dropout, Identity, Network, NetworkIO, Series
 from tests.bars import bar_image, bar_model
 
 VERSION_1 = Path(__file__).parent / "version_1"
@@ -289,3 +289,13 @@ def test_a_damaged_version_1_file_is_refused(path):
     path.write_bytes((VERSION_1 / "model.safetensors").read_bytes()[:-1] + b"\x55")
     with pytest.raises(InputError, match="checksum"):
         read_native(path)
+
+
+@pytest.mark.parametrize("extra", [[Dropout(0.1, seed=-1)], [Dropout(0.1, seed=2**40)], [Identity()] * 500])
+def test_a_model_that_could_not_be_loaded_again_replaces_no_file(tmp_path, extra):
+    model, path = random_model(), tmp_path / "model.safetensors"
+    write_model(model, path)
+    network = Network(model.network.input_shape, Series(*extra, *model.network.root.layers))
+    with pytest.raises(InputError, match="spec"):
+        write_model(replace(model, network=network), path)
+    assert read_model(path).network.spec == model.network.spec
