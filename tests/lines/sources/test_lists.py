@@ -192,6 +192,12 @@ def test_json_that_maps_names_to_texts_keeps_numbers_as_written(folder):
     assert texts(write(folder / "labels.json", '{"a.png": "x", "b.png": 1.50}')) == ["x", "1.50"]
 
 
+@pytest.mark.parametrize("name", ["x\0/b.png", "x\ud800/b.png"])
+def test_a_json_name_that_no_file_can_have_is_refused(name, folder):
+    [line] = inputs(write(folder / "a.json", json.dumps([name])))
+    assert "names no image" in line.problem
+
+
 @pytest.mark.parametrize(
     ("record", "cause"),
     [

@@ -21,7 +21,7 @@ def json_rows(content: str) -> Rows:
     rows, text_problem = [], None
     for number, record in records:
         if isinstance(record, str):
-            rows.append(Row(number, record))
+            rows.append(Row(number, _as_name(record)))
             continue
         if not isinstance(record, dict):
             rows.append(Row(number, "", None, f"is not a JSON object; {_SHAPE}"))
