@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from lstmnet.errors import InputError
+from lstmnet.imaging.exif import orientation_of
 from lstmnet.imaging.tones import to_uint8
 
 MAX_LINE_PIXELS = 50_000_000
@@ -51,7 +52,7 @@ _PLUGINS = {
     b"\xff\x4f": "Jpeg2K",  # A bare codestream.
 } | {b"P%d" % kind: "Ppm" for kind in range(1, 7)}
 
-_ORIENTATION_TAG, _SUBFILE_TYPE_TAG = 274, 254
+_SUBFILE_TYPE_TAG = 254
 _EXIF_TRANSPOSES = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -146,7 +147,7 @@ def _loaded(image: Image.Image, limit: int, upright: bool) -> Image.Image:
     finally:
         if name:
             vars(image)["filename"] = name
-    transpose = _EXIF_TRANSPOSES.get(_orientation(image)) if upright and "exif" in image.info else None
+    transpose = _EXIF_TRANSPOSES.get(orientation_of(image)) if upright and "exif" in image.info else None
     return image if transpose is None else image.transpose(transpose)
 
 
@@ -201,13 +202,6 @@ def _to_array(image: Image.Image) -> np.ndarray:
     for top in range(0, height, rows):
         pixels[top : top + rows] = np.asarray(image.crop((0, top, width, min(top + rows, height))))
     return pixels
-
-
-def _orientation(image: Image.Image) -> int:
-    try:
-        return int(image.getexif().get(_ORIENTATION_TAG, 1))
-    except Exception:  # Damaged metadata is no reason to refuse good pixels.
-        return 1
 
 
 def from_array(array: np.ndarray) -> np.ndarray:
