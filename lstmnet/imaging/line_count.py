@@ -152,7 +152,11 @@ def _dense_lines(profile: _Profile) -> int:
 
 
 def _of_full_height(bands: list[_Band], share: float) -> list[_Band]:
-    """Without accents, glosses and slivers of neighbours: bands under a `share` of the usual height."""
+    """Without accents and glosses, which are under a `share` of the usual height.
+
+    A band that the image's edge cuts off needs nearly all of that height. `_without_slivers` finds those
+    that an outline has cut off, within the image.
+    """
     usual = sorted(band.height for band in bands)[len(bands) * 3 // 4]
     return [band for band in bands if band.height >= (0.85 if band.is_cut else share) * usual]
 

@@ -135,9 +135,8 @@ def _sample(values: np.ndarray) -> np.ndarray:
 def _quantiles(sample: np.ndarray) -> tuple[float, float, float]:
     """The darkest, the median and the lightest value, but for a sensor's few dead pixels."""
     spared = min(3 + sample.size // 10_000, sample.size // 100)
-    ordered = np.sort(
-        sample.astype(np.promote_types(sample.dtype, np.int32)), axis=None
-    )  # Bytes sort slowly.
+    # Bytes sort slowly.
+    ordered = np.sort(sample.astype(np.promote_types(sample.dtype, np.int32)), axis=None)
     return float(ordered[spared]), float(ordered[sample.size // 2]), float(ordered[-1 - spared])
 
 

@@ -67,9 +67,8 @@ class Replayer:
                 self._kind = kind
             if self._recording:
                 return self._recording.replay(x, run.keys)
-        with (
-            ops.immediately()
-        ):  # Layers may write to scratch memory at once, so no earlier pass may still wait.
+        # Layers may write to scratch memory at once, so no earlier pass may still wait.
+        with ops.immediately():
             self._workspace.reset()
         return self._network.forward(x, replace(run, workspace=self._workspace))
 

@@ -138,9 +138,8 @@ def _schedule(strides: StrideMap, sides: int) -> _Schedule:
     left, above = np.where(x > 0, rows - height, len(rows)), np.where(y > 0, rows - 1, len(rows))
     waves = x + y if sides == 2 else x
     sizes = np.bincount(waves)
-    order = np.argsort(
-        waves.astype(np.min_scalar_type(len(sizes))), kind="stable"
-    )  # Short keys sort fastest.
+    # Short keys sort fastest.
+    order = np.argsort(waves.astype(np.min_scalar_type(len(sizes))), kind="stable")
     place_in_wave = rows - np.repeat(np.cumsum(sizes) - sizes, sizes)
     groups = np.append(np.flatnonzero(place_in_wave % ROW_MULTIPLE == 0), len(rows))
     return _Schedule(order, groups, np.stack([left, above][:sides]))

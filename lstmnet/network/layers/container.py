@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from lstmnet.network.layer import (
-    Layer,
-)
+from lstmnet.network.layer import Layer
 
 
 @dataclass(eq=False, init=False, repr=False)

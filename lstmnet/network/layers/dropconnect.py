@@ -7,12 +7,7 @@ import numpy as np
 
 from lstmnet import ops
 from lstmnet.network.io import NetworkIO, Shape
-from lstmnet.network.layer import (
-    Backward,
-    Gradients,
-    Layer,
-    Pass,
-)
+from lstmnet.network.layer import Backward, Gradients, Layer, Pass
 from lstmnet.network.layers.dropout import require_probability
 from lstmnet.network.matrix import Matrix
 from lstmnet.ops import FLOAT32

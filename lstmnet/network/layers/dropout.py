@@ -10,12 +10,7 @@ import numpy as np
 
 from lstmnet import ops
 from lstmnet.network.io import NetworkIO, Shape
-from lstmnet.network.layer import (
-    Backward,
-    Gradients,
-    Layer,
-    Pass,
-)
+from lstmnet.network.layer import Backward, Gradients, Layer, Pass
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 

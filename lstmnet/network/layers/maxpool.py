@@ -4,10 +4,7 @@ from dataclasses import dataclass
 
 from lstmnet import ops
 from lstmnet.network.io import NetworkIO
-from lstmnet.network.layer import (
-    Backward,
-    Pass,
-)
+from lstmnet.network.layer import Backward, Pass
 from lstmnet.network.layers.windowed import Windowed
 
 

@@ -9,12 +9,7 @@ import numpy as np
 
 from lstmnet import ops
 from lstmnet.network.io import NetworkIO, Shape
-from lstmnet.network.layer import (
-    Backward,
-    Gradients,
-    Loss,
-    Pass,
-)
+from lstmnet.network.layer import Backward, Gradients, Loss, Pass
 from lstmnet.network.layers.container import Container
 
 Result = TypeVar("Result")

@@ -6,11 +6,7 @@ import numpy as np
 
 from lstmnet import ops
 from lstmnet.network.io import NetworkIO, Shape
-from lstmnet.network.layer import (
-    Backward,
-    Gradients,
-    Pass,
-)
+from lstmnet.network.layer import Backward, Gradients, Pass
 from lstmnet.network.layers.windowed import Windowed
 
 

@@ -8,12 +8,7 @@ import numpy as np
 
 from lstmnet import ops
 from lstmnet.network.io import NetworkIO, Shape
-from lstmnet.network.layer import (
-    Backward,
-    Gradients,
-    Layer,
-    Pass,
-)
+from lstmnet.network.layer import Backward, Gradients, Layer, Pass
 from lstmnet.ops import StrideMap
 
 _TURNS: dict[str, Callable[[np.ndarray], np.ndarray]] = {"x": np.flipud, "y": np.fliplr, "xy": np.transpose}

@@ -7,13 +7,7 @@ import numpy as np
 
 from lstmnet import ops
 from lstmnet.network.io import NetworkIO, Shape
-from lstmnet.network.layer import (
-    Backward,
-    Gradients,
-    Layer,
-    Loss,
-    Pass,
-)
+from lstmnet.network.layer import Backward, Gradients, Layer, Loss, Pass
 from lstmnet.network.layers.container import Container
 from lstmnet.network.layers.convolve import Convolve
 from lstmnet.network.layers.maxpool import Maxpool

@@ -3,10 +3,7 @@
 from dataclasses import dataclass
 
 from lstmnet.network.io import Shape
-from lstmnet.network.layer import (
-    Layer,
-    as_window,
-)
+from lstmnet.network.layer import Layer, as_window
 
 
 @dataclass(eq=False)

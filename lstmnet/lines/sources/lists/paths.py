@@ -66,9 +66,8 @@ class PathFinder:
         if not names or self._holds_any(self._folder, names) or self._holds_their_like(names):
             return self._folder
         are_stems = not any(name.lower().endswith(KNOWN_SUFFIXES) for name in names)
-        bases: dict[
-            str, str
-        ] = {}  # By the file that the first name found there is, as links can repeat a folder.
+        # Keyed by the real path of the first file found in each, since links can repeat a folder.
+        bases: dict[str, str] = {}
         for base in self._other_bases(are_stems):
             if found := next(filter(None, (self._find(base, name) for name in names)), None):
                 bases.setdefault(os.path.realpath(found), base)

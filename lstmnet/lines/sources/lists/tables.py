@@ -67,9 +67,8 @@ def table_rows(content: str, delimiter: str, has_suffixes: bool = True) -> Rows:
         elif width == columns + 1 and texts == columns - 1 and row.text:
             padded.append(row)
         rows.append(row)
-    if delimiter in ",;" and len(padded) < sum(
-        bool(row.text) for row in rows
-    ):  # A spreadsheet pads all rows.
+    # A spreadsheet pads all rows alike. Where only some end in the delimiter, it may be part of their text.
+    if delimiter in ",;" and len(padded) < sum(bool(row.text) for row in rows):
         for row in padded:
             row.text, row.problem = (
                 None,
