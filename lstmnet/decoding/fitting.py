@@ -33,7 +33,7 @@ OWN_SHARE_FACTOR = 0.3  # In a mixture the training text counts for less: the ne
 MIN_CONTEXT_GAIN = 0.1  # Nats per code by which the n-grams must beat a unigram model.
 # The standard errors by which each must cut the errors. N-grams have passed MIN_CONTEXT_GAIN already.
 DICTIONARY_EVIDENCE, NGRAM_EVIDENCE = 1.5, 0.0
-CALIBRATION_PRIOR = 2.0  # The strength of the L2 penalty that pulls calibration toward the identity.
+CALIBRATION_PRIOR = 2.0  # The strength of the L2 penalty that pulls calibration toward the start's.
 
 
 def fit_language(
@@ -53,7 +53,8 @@ def fit_language(
     lines = _sample(
         validation, (len(frames.probabilities) for frames, _ in validation), MAX_VALIDATION_FRAMES
     )
-    plain = Language(dictionaries=(start or Language()).dictionaries, word_bonus=0.0)
+    start = start or Language()
+    plain = Language(dictionaries=start.dictionaries, word_bonus=0.0)
 
     best, errors = plain, _errors(Decoder(alphabet, plain, ctc=ctc), lines)
     if errors.any() and plain.dictionaries.words:
@@ -62,15 +63,16 @@ def fit_language(
         ]
         best, errors = _select(alphabet, ctc, lines, best, errors, candidates, DICTIONARY_EVIDENCE)
     truths = [text for _, text in lines]
-    if others and sum(map(len, truths)) < MIN_CHARACTERS_TO_CHOOSE:
-        [best, *_] = *_ngram_candidates(alphabet, texts, truths, others, best, [USUAL_WEIGHTING]), best
+    if others and (sum(map(len, truths)) < MIN_CHARACTERS_TO_CHOOSE or not errors.any()):
+        candidates = _ngram_candidates(alphabet, texts, truths, others, best, [USUAL_WEIGHTING])
+        best = candidates[0] if candidates else best
     elif errors.any():
         weightings = itertools.product(NGRAM_WEIGHTS, INSERTION_FACTORS)
         candidates = _ngram_candidates(alphabet, texts, truths, others, best, weightings)
         best, errors = _select(alphabet, ctc, lines, best, errors, candidates, NGRAM_EVIDENCE)
 
     decoder = Decoder(alphabet, best, ctc=ctc)
-    return replace(best, **_calibration([(decoder.decode(frames), text) for frames, text in lines]))
+    return replace(best, **_calibration([(decoder.decode(frames), text) for frames, text in lines], start))
 
 
 def estimate_ngram(alphabet: Alphabet, texts: Sequence[str], order: int = ORDER) -> NGram | None:
@@ -165,7 +167,7 @@ def character_outcomes(results: Iterable[tuple[Reading, str]]) -> tuple[np.ndarr
     return np.array(confidences), np.array(outcomes, bool)
 
 
-def _calibration(results: list[tuple[Reading, str]]) -> dict[str, Any]:
+def _calibration(results: list[tuple[Reading, str]], start: Language) -> dict[str, Any]:
     """Logistic regression of whether a character is right on its log odds and its line's uncertainty."""
     confidences, right = character_outcomes(results)
     lines = [[1 - each.confidence for each in reading.characters] for reading, _ in results]
@@ -174,11 +176,12 @@ def _calibration(results: list[tuple[Reading, str]]) -> dict[str, Any]:
     )
     raw = confidences.clip(1e-7, 1 - 1e-7)
     features = np.column_stack([np.log(raw / (1 - raw)), np.ones(len(raw)), uncertainties])
-    identity, prior = np.array([1.0, 0.0, 0.0]), CALIBRATION_PRIOR * np.diag([4.0, 1.0, 2.0])
+    centre = np.array([start.slope, start.intercept, start.uncertainty_slope])
+    prior = CALIBRATION_PRIOR * np.diag([4.0, 1.0, 2.0])
     fit = np.zeros(3)  # Newton's method overshoots from a confident start, but not from this one.
     for _ in range(25):
         predicted = 0.5 + 0.5 * np.tanh(features @ fit / 2)
-        gradient = features.T @ (right - predicted) - prior @ (fit - identity)
+        gradient = features.T @ (right - predicted) - prior @ (fit - centre)
         fit += np.linalg.solve((features.T * predicted * (1 - predicted)) @ features + prior, gradient)
     values = fit.clip([0.05, -8, -4], [4, 8, 4]).tolist()
     return dict(zip(("slope", "intercept", "uncertainty_slope"), values, strict=True))

@@ -88,10 +88,9 @@ class Checkpoint:
             raise self._damaged() from error
         self.snapshot = Snapshot(state, self.best.network, saved.arrays, states)
 
-    @property
-    def start_name(self) -> object:
-        """Of the model that the run started from, or None."""
-        return self._identity.get("pretrained")
+    def recorded(self, name: str) -> object:
+        """An entry of the run's identity, or None."""
+        return self._identity.get(name)
 
     def require_same(self, identity: dict[str, Any]) -> None:
         """Refuse to go on with other data or settings, and name the change."""

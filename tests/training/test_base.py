@@ -65,6 +65,12 @@ def test_other_scripts_narrow_lines_and_other_networks_start_from_nothing(train,
     assert not is_from_latin([(image, "ab" * (Image.open(image).width // 4)) for image, _ in pairs])
 
 
+def test_narrow_lines_in_files_get_the_height_of_a_new_network(train, pairs, monkeypatch, tmp_path):
+    rows = (f"{image}\t{'ab' * (Image.open(image).width // 4)}\n" for image, _ in pairs)
+    (listing := tmp_path / "lines.tsv").write_text("".join(rows))
+    assert first_spec(train, monkeypatch, listing).startswith("[1,60,")
+
+
 def test_the_users_conventions_win(train, pairs, sample):
     model = train([(image, text.replace("e", "ɛ")) for image, text in pairs])
     read = "".join(reading.text for reading in model.recognize_files(sample / "test"))

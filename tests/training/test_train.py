@@ -254,3 +254,10 @@ def test_a_stock_model_that_stays_as_it_was_keeps_its_margin(train, origin, tmp_
     lstmnet.Recognizer(stock).save(tmp_path / "stock.safetensors")
     model = train(start=tmp_path / "stock.safetensors", spec=None, learning_rate=1000, epochs=2)
     assert "stays as it was" in caplog.text and model.parts.preprocessing == stock.preprocessing
+
+
+def test_a_stock_model_is_scored_on_pages_as_eval_scores_it(corpora, tmp_path, caplog):
+    caplog.set_level("INFO")
+    first, second, *_ = sorted(corpora.glob("page_ocrd/GT-PAGE/*.xml"))
+    lstmnet.train(first, tmp_path / "model.safetensors", val=second, start="frk", epochs=1, threads=1)
+    assert f"CER: {lstmnet.evaluate('frk', second).cer:.2%} before" in caplog.text

@@ -15,7 +15,7 @@ from lstmnet.recognizer import Recognizer
 from lstmnet.threads import Threads
 from lstmnet.training import planning
 from lstmnet.training.checkpoint import Checkpoint
-from lstmnet.training.running import RunRequest, fit_with_checkpoints
+from lstmnet.training.running import RunRequest, fingerprint, fit_with_checkpoints
 from lstmnet.training.settings import Settings
 from lstmnet.training.tasks.recognition.cache import preparation_digest
 from lstmnet.training.tasks.recognition.corpus import LoadOptions
@@ -52,7 +52,11 @@ def train_recognizer(
         identity, checkpoint = asdict(settings) | {"loss": _name_of(loss)}, None
         if cluster.broadcast(run.resume and files.checkpoint.exists()):
             checkpoint = Checkpoint(files.checkpoint, plan.layer_classes)
-            if not run.start and checkpoint.start_name == BASE_NAME and not (settings.spec or network):
+            if (
+                not run.start
+                and checkpoint.recorded("pretrained") == BASE_NAME
+                and not (settings.spec or network)
+            ):
                 plan = ModelPlan.named(settings, BASE_PATH)
             checkpoint.require_same(identity | {"pretrained": plan.start_name})
             plan.keep_derived(checkpoint.best)
@@ -62,6 +66,9 @@ def train_recognizer(
 
         load = partial(load_on_all_ranks, output=files.model, threads=pool, cluster=cluster)
         corpus = load(LoadOptions(truth, plan.preprocessing, plan.fit))
+        if plan.turns_down_base(corpus) and truth.paths:  # Pairs in memory can be read only once.
+            plan = ModelPlan(settings)
+            corpus = load(LoadOptions(truth, plan.preprocessing, plan.fit))
         model = plan.build(corpus, pool)
         if plan.role is not Role.OTHER:  # Its alphabet rests on readings, which may differ by CPU.
             model = cluster.broadcast(model)
@@ -78,7 +85,10 @@ def train_recognizer(
             checkpoint.require_same_data(identity, model.alphabet == checkpoint.best.alphabet)
 
         settings = _planned(settings, plan, split)
-        initial = model.network.parameters.copy() if plan.is_from_base else None
+        # A run that began with another release's base must not be pulled toward this one.
+        base = fingerprint(plan.pretrained) if plan.is_from_base else None
+        identity["base"] = checkpoint.recorded("base") if checkpoint else base
+        initial = model.network.parameters.copy() if base and base == identity["base"] else None
         task = RecognitionTask(model, split, settings, pool, cluster, loss)
         snapshot = checkpoint.snapshot if checkpoint else None
         trainer = Trainer(task, model.network, settings, pool, cluster, snapshot)
@@ -90,7 +100,7 @@ def train_recognizer(
             best = pulled_toward(best, initial, len(split.training))
 
         model = replace(task.model(best), history=trainer.state.history)
-        model = finished_model(model, task, plan, ngrams, trainer.state.best_at, files.model)
+        model = finished_model(model, task, plan, ngrams, trainer.state.best_at, run)
         if cluster.rank == 0:
             write_model(model, files.model)
     _log.info("Saved %s", files.model)

@@ -91,7 +91,7 @@ def preparation_digest() -> str:
         for path in (package / folder).rglob("*.py")
     ]
     sources += [
-        package / "storage.py",
+        *(package / name for name in ("storage.py", "ops/images.py", "kernels/png.py", "kernels/scaling.py")),
         *(here / f"{name}.py" for name in ("cache", "checking", "corpus", "defaults")),
     ]
     return hashlib.sha256(

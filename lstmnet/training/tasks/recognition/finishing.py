@@ -3,16 +3,18 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from lstmnet.decoding import fit_language
+from lstmnet.decoding import DecodingOptions, fit_language
 from lstmnet.decoding.ngram import NGram
 from lstmnet.errors import InputError
+from lstmnet.evaluation import Evaluation, score
 from lstmnet.models import RecognitionModel
 from lstmnet.network import Loss, Network
 from lstmnet.recognizer import Recognizer
+from lstmnet.recognizer.inputs import GroundTruth
+from lstmnet.training.running import RunRequest
 from lstmnet.training.task import Score
 from lstmnet.training.tasks.recognition.initial_model import ModelPlan
 from lstmnet.training.tasks.recognition.joining import joined_texts
@@ -37,7 +39,7 @@ def finished_model(
     plan: ModelPlan,
     ngrams: Sequence[NGram],
     best_at: float,
-    output: Path,
+    run: RunRequest,
 ) -> RecognitionModel:
     """`model` with its language model, unless the model that the run started from is better.
 
@@ -49,7 +51,7 @@ def finished_model(
             "not written, as the model still reads nothing",
             "check that images and texts belong together, then repeat with --force and more --epochs or "
             "--minutes, or --from a model",
-            output,
+            run.files.model,
         )
     if split.is_held_out or ngrams:
         validation = list(zip(frames, split.validation.texts, strict=True)) if split.is_held_out else []
@@ -59,6 +61,8 @@ def finished_model(
         others, ctc = [*ngrams, *filter(None, [inherited])], model.network.loss is Loss.CTC
         language = fit_language(model.alphabet, texts, validation, model.language, ctc, others)
         model = replace(model, language=language)
+        if ngrams and language.ngram is None:
+            _log.warning("No n-grams helped on the validation lines, so --text has no effect.")
     cer, label = (
         task.evaluate(model).cer,
         "Validation CER" if split.is_held_out else "CER on the training lines",
@@ -68,18 +72,33 @@ def finished_model(
     if plan.pretrained is None:
         _log.info("%s: %.2f%%", label, 100 * cer)
         return model
-    pretrained = replace(plan.pretrained, preprocessing=model.preprocessing)
-    evaluation = task.evaluate(pretrained)
+    # It has not learned to read tight outlines, so it keeps its margin.
+    preprocessing = replace(model.preprocessing, margin=plan.pretrained.preprocessing.margin)
+    pretrained = replace(plan.pretrained, preprocessing=preprocessing)
+    evaluation = _evaluate_start(pretrained, task, run.held_out or run.truth)
     before = evaluation.cer
     # The base model would bring back its own conventions, so chance alone must not decide for it.
     allowance = 2 * Score(before, evaluation.characters).standard_error * plan.is_from_base
     if plan.is_fine_tuning and (cer > before + allowance or not best_at):
         _log.warning(
             "%s: %.2f%% before, and training did not lower it. The model stays as it was, without any new "
-            "characters; more lines, or more with --val, may help.",
+            "characters or --text; more lines, or more with --val, may help.",
             *(label, 100 * before),
         )
-        margin = plan.pretrained.preprocessing.margin  # It has not learned to read tight outlines.
-        return replace(pretrained, preprocessing=replace(model.preprocessing, margin=margin))
+        return pretrained
     _log.info("%s: %.2f%% before, %.2f%% after", label, 100 * before, 100 * cer)
     return model
+
+
+def _evaluate_start(start: RecognitionModel, task: RecognitionTask, data: GroundTruth) -> Evaluation:
+    """As `eval` would. Lines of pages were cut without a stock model's margin, and are cut again with it."""
+    validation = task.split.validation
+    sources = set(validation.sources)
+    if (
+        start.preprocessing == validation.preprocessing
+        or not data.paths
+        or not any("#" in each for each in sources)
+    ):
+        return task.evaluate(start)
+    lines = (line for line in data.lines() if line.source in sources)
+    return score(Recognizer(start).stream(lines, task.threads, DecodingOptions()))

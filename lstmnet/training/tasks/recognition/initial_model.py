@@ -128,11 +128,15 @@ class ModelPlan:
         self.preprocessing, self.fit = saved.preprocessing, Fit.NOTHING
         self._stride, self._alphabet = saved.network.x_stride, saved.alphabet
 
+    def turns_down_base(self, corpus: Corpus) -> bool:
+        """Whether the whole corpus shows that the base model, chosen by its first texts, does not suit it."""
+        if self.pretrained is None or self.role is not Role.DEFAULT:
+            return False
+        return not (suits_base(corpus.texts) and has_room(corpus, self.pretrained.network.x_stride))
+
     def build(self, corpus: Corpus, threads: Threads | None = None) -> RecognitionModel:
-        if self.pretrained and self.role is Role.DEFAULT:
-            stride = self.pretrained.network.x_stride
-            if not (suits_base(corpus.texts) and has_room(corpus, stride)):
-                self.pretrained, self.is_fine_tuning, self.role = None, False, Role.OTHER
+        if self.turns_down_base(corpus):
+            self.pretrained, self.is_fine_tuning, self.role = None, False, Role.OTHER
         if self.pretrained is None:
             return self._new(corpus)
         if self.role is Role.OTHER:
