@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from lstmnet.errors import InputError
 
 if TYPE_CHECKING:
+    from lstmnet.correcting import correct
     from lstmnet.decoding import Reading
     from lstmnet.evaluation import Evaluation, evaluate
     from lstmnet.formats.names import installed_models
@@ -27,6 +28,7 @@ __all__ = [
     "Recognizer",
     "align",
     "audit",
+    "correct",
     "cut",
     "evaluate",
     "installed_models",
@@ -47,6 +49,7 @@ _MODULES = {
     "Recognizer": "recognizer",
     "align": "ground_truth.aligning",
     "audit": "ground_truth.auditing",
+    "correct": "correcting",
     "cut": "ground_truth.cutting",
     "synthesize_codes": "ground_truth.codes",
     "installed_models": "formats.names",

@@ -8,6 +8,7 @@ from lstmnet.cli import (
     audit,
     check,
     convert,
+    correct,
     cut,
     eval,
     info,
@@ -36,6 +37,7 @@ from lstmnet.cli.process import run_process
             audit,
             align,
             cut,
+            correct,
         )
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

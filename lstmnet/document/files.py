@@ -73,9 +73,18 @@ def update(path: str, *pages: Page, folder: Path | None = None, origin: Origin |
     A line is rewritten if it was recognized, or if its text differs from the file's. Clearing a line's
     `unchecked` confirms that line alone.
     """
+    return updated(editable_layout(path).root, pages, folder, origin)
+
+
+def editable_layout(path: str) -> Layout:
     root = _parse_xml(_content(path))
     if local_name(root) not in _LAYOUT_BY_ROOT:
         raise InputError("is neither PAGE nor ALTO", "write a new file instead")
+    return _LAYOUT_BY_ROOT[local_name(root)](root)
+
+
+def updated(root: Element, pages: Sequence[Page], folder: Path | None, origin: Origin | None) -> bytes:
+    """As `update`, for the tree of an `editable_layout`."""
     {"PcGts": page_xml, "alto": alto}[local_name(root)].update(root, pages, folder, origin or Origin())
     return serialize(root, indent=False)
 

@@ -111,7 +111,8 @@ class Layout(ABC):
         return provenance.has_statement(self.note())
 
     def headers(self) -> list[Header]:
-        return [self.header(page) for page in self.page_elements]
+        is_corrected = self.record.one_by_one
+        return [replace(self.header(page), is_corrected=is_corrected) for page in self.page_elements]
 
     def pages(self) -> list[Page]:
         """In the file's unit, and with the name of their image as the file gives it."""
@@ -148,8 +149,9 @@ class Layout(ABC):
         changed, one_by_one = {}, self.record.one_by_one
         for index, line in new.items():
             element, is_confirmed = self.line_elements[index], old[index].unchecked and not line.unchecked
-            one_by_one |= is_confirmed
-            is_new = line.confidence is not None or line.text != old[index].text
+            is_edited = line.text != old[index].text or (old[index].partial and not line.partial)
+            one_by_one |= is_confirmed or (is_edited and old[index].is_typed and line.confidence is None)
+            is_new = line.confidence is not None or is_edited
             if is_new or (is_confirmed and self.is_prediction(element)):
                 changed[element] = line
         return (

@@ -69,6 +69,7 @@ class Header:
     units_per_inch: float | None = None  # None if the unit is the pixel.
     frame: int | None = None  # Which page of the image file, from 0, if that should hold several.
     is_result: bool = False  # Whether this program wrote the file.
+    is_corrected: bool = False  # Whether a person has confirmed or edited single lines in this program.
 
 
 @dataclass(frozen=True, slots=True)

@@ -59,7 +59,7 @@ def write(page: Page, folder: Path | None = None, origin: Origin | None = None) 
     space = add_child(page_element, "PrintSpace", HPOS=0, VPOS=0, WIDTH=width, HEIGHT=height)
     layout, outlined = AltoLayout(root), list(outlined_regions(page))
     for region in outlined:
-        _add_block(layout, space, region, tag_ids, identifiers)
+        add_block(layout, space, region, tag_ids, identifiers)
     _sign(root, origin or Origin(), identifiers, unchecked_elements(outlined, layout.line_elements))
     return serialize(root, indent=True)
 
@@ -132,7 +132,7 @@ def _major_version(root: Element) -> int:
     return next((version for version in (2, 3, 4, 5) if f"ns-v{version}" in root.tag), 1)
 
 
-def _add_block(
+def add_block(
     layout: AltoLayout,
     parent: Element,
     outlined: OutlinedRegion,

@@ -52,7 +52,7 @@ def write(page: Page, folder: Path | None = None, origin: Origin | None = None) 
         page_element.set("custom", f"image {{page:{page.frame + 1};}}")
     identifiers, layout, outlined = Identifiers(), PageLayout(root), list(outlined_regions(page))
     identifiers.reserve(page)
-    regions = [_add_region(layout, page_element, region, identifiers) for region in outlined]
+    regions = [add_region(layout, page_element, region, identifiers) for region in outlined]
     if len(regions) > 1:
         order = add_child(page_element, "ReadingOrder")
         page_element.insert(0, order)
@@ -132,7 +132,7 @@ def _sign(root: Element, origin: Origin, unchecked: Sequence[Element], one_by_on
     comments.text += str(PageLayout(root).new_record(unchecked, one_by_one))
 
 
-def _add_region(
+def add_region(
     layout: PageLayout, parent: Element, outlined: OutlinedRegion, identifiers: Identifiers
 ) -> Element:
     region = outlined.region

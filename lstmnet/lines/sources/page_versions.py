@@ -38,11 +38,13 @@ def redundant(versions: Sequence[Version], read: Callable[[PageFile], list[Page]
 
 
 def _value(page: Page) -> tuple[int, ...]:
-    """Most typed lines first. A result that has no more than its source adds nothing to it."""
-    assert page.header is not None
+    """Most typed lines first. A result that has no more than its source adds nothing, unless corrected."""
+    header = page.header
+    assert header is not None
     outlined = [line for line in page.lines if line.outline is not None]
     typed = sum(line.is_typed and not line.partial for line in outlined)
-    return typed, bool(outlined), not page.header.is_result, len(outlined), _FORMATS.index(page.header.format)
+    origin = header.is_corrected, not header.is_result
+    return typed, bool(outlined), *origin, len(outlined), _FORMATS.index(header.format)
 
 
 def _line_boxes(page: Page, default_size: tuple[float, float]) -> np.ndarray:

@@ -1,0 +1,111 @@
+"""When to fine-tune and for how long, and the model that reads in the meantime."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from itertools import count
+from pathlib import Path
+
+from lstmnet.errors import InputError
+from lstmnet.formats.names import SHIPPED, find_model
+from lstmnet.recognizer import FilePath, Recognizer, load
+from lstmnet.storage import NATIVE, write_atomically
+from lstmnet.threads import available_cores
+
+_DEFAULT_MODEL = "latin"
+_LEAST_NEW, _MOST_NEW, _NEW_SHARE = 10, 150, 1 / 3  # The lines that are worth another run.
+# A run shows the network so many lines, given 100 confirmed ones, and that grows with this power of them.
+# It is about half of what `train` would, because a better model helps more the sooner it comes.
+_SHOWN_OF_100, _GROWTH = 2000, 0.45
+_LEAST_EPOCHS = 3
+
+
+def is_due(trained: int, new: int) -> bool:
+    """Whether to train again, when the model has learnt from `trained` lines and `new` ones have changed."""
+    return new >= min(max(_LEAST_NEW, _NEW_SHARE * trained), _MOST_NEW)
+
+
+def epochs_for(lines: int) -> int:
+    return max(_LEAST_EPOCHS, round(_SHOWN_OF_100 * (lines / 100) ** _GROWTH / lines))
+
+
+class Learner:
+    """Every run starts from the same model, so that an error which was corrected later leaves no trace.
+
+    `home` keeps the newest tuned model, the number of lines that it learnt from, and a copy of the starting
+    model unless that is the default.
+    """
+
+    def __init__(self, folder: Path, home: Path, model: FilePath | None) -> None:
+        self._folder, self._run = folder, home / ".run" / "model.safetensors"
+        self._copy, self._state = home / "starting-model", home / "model.json"
+        self.tuned = home / "model.safetensors"
+        if model is not None:
+            self._start_from(find_model(model))
+        self._start = self._copy if self._copy.is_file() else find_model(_DEFAULT_MODEL)
+        self.lines = 0  # That the model has learnt from.
+        if self.tuned.is_file():
+            with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+                self.lines = int(json.loads(self._state.read_bytes())["lines"])
+        self.recognizer: Recognizer = load(self.tuned if self.tuned.is_file() else self._start)
+        self.generation = 0  # Counts the models of this sitting.
+        self._process: subprocess.Popen[bytes] | None = None
+        self._closed, self._launching = False, threading.Lock()
+
+    def fine_tune(self, lines: int) -> None:
+        """Train on the folder, which has so many confirmed lines, in another process, and wait for it."""
+        threads = max(1, available_cores() - 1)  # One core stays free for the browser.
+        arguments = self._folder, self._start, self._run, epochs_for(lines), threads
+        command = [sys.executable, "-P", "-m", "lstmnet.correcting.fine_tuning", *map(str, arguments)]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+        with self._launching:
+            if self._closed:
+                raise InputError("training was stopped")
+            self._process = process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=environment,
+                creationflags=getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
+            )
+        with process:  # `communicate` would close its stdin, which tells it to stop.
+            assert process.stdout is not None
+            problem = process.stdout.read().decode(errors="replace").strip()
+            if process.wait():
+                raise InputError(problem or f"training ended with the status {process.returncode}")
+
+    def adopt(self, lines: int) -> None:
+        """Read with the model that `fine_tune` has just made from so many lines."""
+        recognizer = load(self._run)
+        write_atomically(self.tuned, self._run.read_bytes())
+        write_atomically(self._state, json.dumps({"lines": lines}).encode())
+        shutil.rmtree(self._run.parent, ignore_errors=True)
+        self.recognizer, self.lines = recognizer, lines
+        self.generation += 1
+
+    def close(self) -> None:
+        with self._launching:
+            self._closed = True
+            if self._process:
+                self._process.kill()
+                self._process.wait()
+        shutil.rmtree(self._run.parent, ignore_errors=True)
+
+    def _start_from(self, model: Path) -> None:
+        """A model that was tuned from another is set aside."""
+        content, is_default = model.read_bytes(), model == SHIPPED / f"{_DEFAULT_MODEL}{NATIVE}"
+        is_kept = any(each.is_file() and each.read_bytes() == content for each in (self._copy, self.tuned))
+        if is_kept or (is_default and not self._copy.is_file()):
+            return
+        load(model)  # What is no model must not displace one.
+        if self.tuned.is_file():
+            names = (self.tuned.with_stem(f"earlier-model-{number}") for number in count(1))
+            self.tuned.rename(next(name for name in names if not name.exists()))
+        if is_default:
+            self._copy.unlink()
+        else:
+            write_atomically(self._copy, content)

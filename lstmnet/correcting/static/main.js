@@ -1,0 +1,215 @@
+// The user's way through the folder: confirming, going on, undoing, and the keys for these.
+
+import { Palette } from "./palette.js";
+import { ask, inTurn, Refusal, unsaved } from "./server.js";
+import { Sheet } from "./sheet.js";
+import { announce, showStatus } from "./status.js";
+
+const byId = (id) => document.getElementById(id);
+const POLL_MILLISECONDS = 1500;
+
+const folder = await ask("folder");
+const sheet = new Sheet(confirmLine, draw);
+const palette = new Palette((character) => (character ? sheet.current?.editor.insert(character) : refocus()));
+const undoings = []; // Each takes back one change.
+let suspectPlace = -1;
+let isUnreachable = false;
+
+// Moving
+
+const firstOpen = (rows) => rows.find((row) => row.isOpen);
+const refocus = () => sheet.current?.editor.field.focus({ preventScroll: true });
+const currentSuspect = () => folder.suspects[suspectPlace];
+
+async function turnTo(number, pick = (rows) => firstOpen(rows) ?? rows[0]) {
+  if (!(number in folder.sheets) || !(await sheet.open(number))) return;
+  sheet.select(pick(sheet.rows));
+  byId("previous").disabled = number === 0;
+  byId("next").disabled = number === folder.sheets.length - 1;
+  // The server keeps what it has found and read, so the next page is then ready.
+  if (number + 1 in folder.sheets && !currentSuspect()) ask(`sheets/${number + 1}`).catch(() => {});
+}
+
+async function step(direction) {
+  const row = sheet.rows[sheet.rows.indexOf(sheet.current) + direction];
+  if (row) sheet.select(row);
+  else await turnTo(sheet.view.number + direction, (rows) => rows.at(direction > 0 ? 0 : -1));
+}
+
+/** Goes to the next line that is open. After the last sheet come those that were passed over. */
+async function goOnFrom(row) {
+  const next = firstOpen(sheet.rows.slice(sheet.rows.indexOf(row) + 1)), here = sheet.view.number;
+  if (next) return sheet.select(next);
+  const { tallies } = await inTurn(() => ask(`sheets/${here}/status`)); // Of each sheet: lines, open lines.
+  const others = [...folder.sheets.keys()].filter((number) => number !== here);
+  const number = [
+    ...others.filter((each) => each > here && tallies[each]?.[1] !== 0),
+    ...others.filter((each) => tallies[each]?.[1] > 0),
+  ][0];
+  if (number !== undefined) return turnTo(number);
+  if (firstOpen(sheet.rows)) return sheet.select(firstOpen(sheet.rows));
+  sheet.select(row);
+  announce("That was the last open line.", true);
+}
+
+async function nextSuspect() {
+  while (++suspectPlace < folder.suspects.length) {
+    const { key, sheet: number } = folder.suspects[suspectPlace];
+    const pick = (rows) => rows.find((row) => row.line.suspect === key);
+    byId("suspects").textContent = `Suspect ${suspectPlace + 1} of ${folder.suspects.length}`;
+    await turnTo(number, pick);
+    if (pick(sheet.rows)) return; // Else its text has been changed since the audit.
+  }
+  byId("suspects").hidden = true;
+  if (!sheet.current) sheet.select(sheet.rows[0]);
+  announce("That was the last suspect.", true);
+}
+
+// Changing
+
+async function confirmLine(row, text) {
+  const wasOpen = row.isOpen, isSuspect = row.line.suspect === currentSuspect()?.key;
+  announce("");
+  const saving = row.save(text, true, (before) => remember(row, before, text));
+  const moving = isSuspect ? nextSuspect() : wasOpen ? goOnFrom(row) : step(1);
+  const [saved] = await Promise.allSettled([saving, moving]);
+  if (saved.status === "rejected") {
+    // The user may be typing in the next line already, so the focus stays.
+    announce(`Line ${row.part(".number").textContent} of ${folder.sheets[row.sheet]} is not saved: ${saved.reason.message}`);
+  }
+  await moving;
+}
+
+function remember(row, before, text) {
+  sheet.paint();
+  const after = row.line;
+  if (after.version === before.version) return;
+  addUndoing(async () => {
+    const found = await revisit(row.sheet, after);
+    await found.save(before.text, before.state !== "open");
+    found.restore(before, text);
+    sheet.paint();
+  });
+}
+
+async function draw(box) {
+  const { number } = sheet.view;
+  announce("");
+  const { key } = await inTurn(() => ask(`sheets/${number}/lines`, "POST", box));
+  await turnTo(number, () => sheet.find(key));
+  const { line } = sheet.find(key);
+  addUndoing(async () => {
+    const row = await revisit(number, line);
+    await inTurn(() => ask(row.address, "DELETE", { version: line.version }));
+    row.revert();
+    await turnTo(number);
+  });
+}
+
+/** Goes to a line, if it is still as our change left it. */
+async function revisit(number, line) {
+  if (number !== sheet.view.number) await turnTo(number);
+  const row = sheet.find(line.key);
+  sheet.select(row);
+  if (row?.line.version !== line.version) throw new Refusal("That line has been changed since, so it stays.");
+  return row;
+}
+
+function addUndoing(undoing) {
+  undoings.push(undoing);
+  byId("undo").disabled = false;
+}
+
+let undone = Promise.resolve();
+function undo() {
+  undone = undone.catch(() => {}).then(async () => {
+    await inTurn(() => {}); // The last change may still be on its way.
+    announce("");
+    const undoing = undoings.pop();
+    byId("undo").disabled = !undoings.length;
+    await undoing?.();
+  });
+}
+
+// Keeping up with the model, with other tabs and with other programs
+
+async function poll() {
+  try {
+    const { number } = sheet.view;
+    const status = await ask(`sheets/${number}/status`);
+    if (isUnreachable) announce("");
+    isUnreachable = false;
+    showStatus(folder, status);
+    palette.show(status.palette);
+    const { view } = sheet, isStale = status.stamp !== view.stamp || status.generation !== view.generation;
+    if (view.number === number && isStale) await sheet.refresh();
+  } catch (refusal) {
+    if (!isUnreachable) announce(refusal.message);
+    isUnreachable = true;
+  }
+  setTimeout(poll, POLL_MILLISECONDS);
+}
+
+// Keys and buttons
+
+/** What a key does, if anything. `row` is the one being typed in. */
+function actionOf(event, row) {
+  const withControl = event.ctrlKey || event.metaKey, isPlain = !(withControl || event.altKey || event.shiftKey);
+  if (withControl && !event.shiftKey && event.key.toLowerCase() === "z") return row?.isEdited ? null : undo;
+  if (withControl && event.key === "Enter") return () => row?.takeOffer();
+  if (event.key === "Enter" && row) return () => event.repeat || confirmLine(row, row.editor.text);
+  if (!isPlain || event.target === byId("sheets")) return null;
+  if (event.key === "Escape" && document.querySelector(":popover-open")) return null;
+  if (event.key === "Tab") return row?.editor.selectNextMark() ? () => {} : null;
+  return {
+    ArrowUp: () => step(-1),
+    ArrowDown: () => step(1),
+    PageUp: () => turnTo(sheet.view.number - 1),
+    PageDown: () => turnTo(sheet.view.number + 1),
+    Escape: () => (sheet.scan.isDrawing ? sheet.scan.setDrawing(false) : row ? row.revert() : refocus()),
+    F1: () => byId("help").togglePopover(),
+    F2: () => palette.focus(),
+  }[event.key];
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.isComposing || event.keyCode === 229 || !sheet.view) return; // An input method has the key.
+  const action = actionOf(event, event.target === sheet.current?.editor.field ? sheet.current : null);
+  if (!action) return;
+  event.preventDefault();
+  action();
+});
+// A click on a button leaves the caret where it is.
+document.addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault());
+window.addEventListener("beforeunload", (event) => (unsaved || sheet.hasUnsavedText) && event.preventDefault());
+window.addEventListener("unhandledrejection", (event) => {
+  if (!(event.reason instanceof Refusal)) return;
+  event.preventDefault();
+  announce(event.reason.message);
+});
+
+byId("previous").addEventListener("click", () => turnTo(sheet.view.number - 1));
+byId("next").addEventListener("click", () => turnTo(sheet.view.number + 1));
+byId("sheets").addEventListener("change", (event) => turnTo(Number(event.target.value)));
+byId("undo").addEventListener("click", undo);
+byId("train").addEventListener("click", () => ask("training", "POST", {}));
+byId("suspects").addEventListener("click", () => {
+  suspectPlace--;
+  nextSuspect();
+});
+
+// The start
+
+document.title = `${folder.name} · lstmnet correct`;
+byId("folder").textContent = folder.name;
+for (const [number, name] of folder.sheets.entries()) byId("sheets").add(new Option(`${number + 1}. ${name}`, number));
+byId("suspects").hidden = !folder.suspects.length;
+if (folder.suspects.length) {
+  await nextSuspect();
+} else {
+  const [number, key] = folder.last;
+  await turnTo(number);
+  if (sheet.find(key)?.isOpen === false) await goOnFrom(sheet.find(key));
+  else sheet.select(sheet.find(key));
+}
+poll();
