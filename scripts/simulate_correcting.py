@@ -18,8 +18,8 @@ from pathlib import Path
 from PIL import Image
 from rapidfuzz.distance import Levenshtein
 
+from lstmnet.correcting import learning
 from lstmnet.correcting.background import Schedule
-from lstmnet.correcting.learning import epochs_for
 from lstmnet.correcting.session import Session
 from lstmnet.document import page_xml
 from lstmnet.lines.line import Line
@@ -78,7 +78,7 @@ def correct(session, texts, order, characters):
         edits[line.name] = Levenshtein.distance(line.guess.text, text)
         if arrival is None and schedule.is_due:
             trained = schedule.begin()
-            seconds = SECONDS_TO_START + trained * epochs_for(trained) / TRAINED_A_SECOND
+            seconds = SECONDS_TO_START + trained * learning.epochs_for(trained) / TRAINED_A_SECOND
             arrival = len(edits) + math.floor(seconds / SECONDS_A_LINE)
             session.learner.fine_tune(trained)
     return edits
@@ -106,6 +106,7 @@ def main():
         help="stop after so many, train once more, and score the last third, which nobody corrects",
     )
     options = parser.parse_args()
+    learning.NICENESS = 0  # Nobody is typing.
     with tempfile.TemporaryDirectory() as folder:
         texts = copy_without_text(options.data, Path(folder), options.pages)
         names = list(texts)

@@ -1,5 +1,6 @@
-"""The process that `Learner` starts. It yields to all others, and ends when its parent does."""
+"""The process that `Learner` starts. It yields to others, and ends when its parent does."""
 
+import json
 import logging
 import os
 import sys
@@ -8,17 +9,17 @@ import threading
 from lstmnet.errors import InputError
 
 
-def main(folder: str, start: str, output: str, epochs: str, threads: str) -> None:
-    """What went wrong, if anything, is the only thing on stdout."""
+def main(folder: str, output: str, options: str, niceness: str) -> None:
+    """`options` are those of `train`, as JSON. What went wrong, if anything, is all that goes to stdout."""
     if hasattr(os, "nice"):
-        os.nice(19)
+        os.nice(int(niceness))
     threading.Thread(target=_end_with_parent, daemon=True).start()
     logging.getLogger("lstmnet").setLevel(logging.ERROR)  # Each unconfirmed line would be named as skipped.
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]  # numba would import it for nothing.
     from lstmnet.training import train
 
     try:
-        train(folder, output, start=start, epochs=int(epochs), threads=int(threads), force=True)
+        train(folder, output, force=True, **json.loads(options))
     except InputError as error:
         sys.stdout.buffer.write(str(error).encode(errors="replace"))
         sys.exit(1)

@@ -22,6 +22,10 @@ _LEAST_NEW, _MOST_NEW, _NEW_SHARE = 10, 150, 1 / 3  # The lines that are worth a
 # It is about half of what `train` would, because a better model helps more the sooner it comes.
 _SHOWN_OF_100, _GROWTH = 2000, 0.45
 _LEAST_EPOCHS = 3
+_LINES_TO_VALIDATE = (
+    100  # With fewer, a tenth of them would pick the weights by chance, and is better learnt.
+)
+NICENESS = 10  # On Unix. With more, a busy machine would never get to it.
 
 
 def is_due(trained: int, new: int) -> bool:
@@ -59,7 +63,10 @@ class Learner:
     def fine_tune(self, lines: int) -> None:
         """Train on the folder, which has so many confirmed lines, in another process, and wait for it."""
         threads = max(1, available_cores() - 1)  # One core stays free for the browser.
-        arguments = self._folder, self._start, self._run, epochs_for(lines), threads
+        options = {"start": str(self._start), "epochs": epochs_for(lines), "threads": threads}
+        if lines < _LINES_TO_VALIDATE:
+            options["validation_share"] = 0
+        arguments = self._folder, self._run, json.dumps(options), NICENESS
         command = [sys.executable, "-P", "-m", "lstmnet.correcting.fine_tuning", *map(str, arguments)]
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
         with self._launching:
@@ -70,7 +77,7 @@ class Learner:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=environment,
-                creationflags=getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
+                creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
             )
         with process:  # `communicate` would close its stdin, which tells it to stop.
             assert process.stdout is not None

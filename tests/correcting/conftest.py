@@ -14,6 +14,12 @@ def model(tmp_path_factory):
     return path
 
 
+@pytest.fixture(autouse=True)
+def usual_priority(monkeypatch):
+    """Other tests keep the cores busy."""
+    monkeypatch.setattr("lstmnet.correcting.learning.NICENESS", 0)
+
+
 @pytest.fixture
 def folder(tmp_path):
     (path := tmp_path / "letters").mkdir()

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -54,7 +55,8 @@ def test_a_run_that_fails_says_why(folder, start):
 
 
 def test_training_ends_when_its_parent_is_gone(folder, model, tmp_path):
-    arguments = write_pairs(folder, ["ab"]), model, tmp_path / "out.safetensors", 10**9, 1
+    options = json.dumps({"start": str(model), "epochs": 10**9})
+    arguments = write_pairs(folder, ["ab"]), tmp_path / "out.safetensors", options, 0
     command = [sys.executable, "-m", "lstmnet.correcting.fine_tuning", *map(str, arguments)]
     outcome = subprocess.run(command, input=b"", capture_output=True, timeout=300)  # The pipe closes at once.
     assert (outcome.returncode, outcome.stdout, outcome.stderr) == (1, b"", b"")
