@@ -21,7 +21,7 @@ from rapidfuzz.distance import Levenshtein
 from lstmnet.correcting import learning
 from lstmnet.correcting.background import Schedule
 from lstmnet.correcting.session import Session
-from lstmnet.document import page_xml
+from lstmnet.document import Region, page_xml
 from lstmnet.lines.line import Line
 from lstmnet.lines.page_lines import PageLine
 from lstmnet.lines.sources import find_lines
@@ -42,8 +42,12 @@ def copy_without_text(data, folder, pages):
             continue
         page = source.to_pixels()
         image = shutil.copy(page.image, folder / f"{number:05}{Path(page.image).suffix}")
-        texts |= {f"{image.name}#line_{line.text_line.index}": line.text for line in group}
-        page = page.map_lines(lambda line: replace(line, id=f"line_{line.index}", text="", unchecked=False))
+        typed = {line.text_line.index: line.text for line in group}
+        texts |= {f"{image.name}#line_{index}": text for index, text in typed.items()}
+        blank = [
+            replace(line, id=f"line_{line.index}", text="") for line in page.lines if line.index in typed
+        ]
+        page = replace(page, regions=[Region(lines=blank)])
         image.with_suffix(".xml").write_bytes(page_xml.write(replace(page, image=str(image)), folder))
     return texts
 

@@ -51,6 +51,7 @@ class Background:
         self._wakeup.set()
 
     def _work(self) -> None:
+        self._session.view(self._session.last_place()[0])  # While the browser starts.
         self._session.survey()
         while not self._is_stopped:
             is_asked, self._is_asked = self._is_asked and self._session.progress.confirmed > 0, False

@@ -71,10 +71,9 @@ class Session:
                 ) from error
             self.journal = Journal(journal)
             self.learner = stack.enter_context(contextlib.closing(Learner(self.folder, home, model)))
-            self._threads = stack.enter_context(Threads())
             self._resources = stack.pop_all()
         self.progress = Progress(self.learner.recognizer.parts.alphabet.units)
-        self._changing = threading.Lock()
+        self._changing, self._reading = threading.Lock(), threading.Lock()
         self._loaded = functools.lru_cache(_KEPT_SHEETS)(lambda number, stamp: self.sheets[number].load())
         self._guesses = functools.lru_cache(_KEPT_SHEETS)(lambda number, generation: dict[object, Guess]())
 
@@ -98,15 +97,9 @@ class Session:
         except InputError as error:
             return SheetView(number, sheet.name, stamp, generation, problem=str(error))
         guesses = self._guesses(number, generation)
-        unread = [each for each in entries if self._state(each) == "open" and _cut(each) not in guesses]
-        results = self.learner.recognizer.stream(
-            [each.line for each in unread], self._threads, DecodingOptions()
-        )
-        guesses.update(
-            {_cut(each): Guess.of(reading) for each, (_, reading) in zip(unread, results, strict=True)}
-        )
+        self._read(entries, guesses)
         lines = [self._line_view(number, each, guesses.get(_cut(each))) for each in entries]
-        self.progress.count(number, entries, self._state, replace=False)
+        self.progress.count(number, entries, self._state, replace=stamp == sheet.stamp())
         return SheetView(number, sheet.name, stamp, generation, lines, size, outlines)
 
     def save(
@@ -187,6 +180,15 @@ class Session:
             if any(rows):
                 yield "".join(f"{row}\n" for row in rows if row) + "\n"
 
+    def _read(self, entries: list[Entry], guesses: dict[object, Guess]) -> None:
+        """Add to `guesses` those that the open lines lack."""
+        with self._reading:  # Or two requests would do the same work.
+            unread = [each for each in entries if self._state(each) == "open" and _cut(each) not in guesses]
+            lines = [each.line for each in unread]
+            results = self.learner.recognizer.stream(lines, Threads(1), DecodingOptions())
+            for entry, (_, reading) in zip(unread, results, strict=True):
+                guesses[_cut(entry)] = Guess.of(reading)
+
     def _find_regions(self, pixels: np.ndarray) -> list[Region]:
         return self._finder().find(pixels, self.learner.recognizer.parts.alphabet.right_to_left)
 
@@ -207,7 +209,7 @@ class Session:
     def _as_seen(self, number: int, key: str, version: str) -> tuple[int, Entry]:
         """The line and its place on the sheet, or ConflictError."""
         conflict = ConflictError("the line was changed in another tab or program")
-        for place, entry in enumerate(self.load(number)[0]):
+        for place, entry in enumerate(self.sheets[number].load()[0]):
             if entry.key == key:
                 conflict.current = self._line_view(number, entry, None)
                 if conflict.current.version == version:

@@ -22,7 +22,7 @@ def test_runs_come_often_at_first_and_never_far_apart():
 
 
 def test_earlier_ground_truth_and_corrections_of_it_both_call_for_a_run(folder, start):
-    write_page(folder, texts=10 * ["a"], stored=10 * ["a"])
+    write_pairs(folder, 10 * ["a"])
     session = start()
     schedule = Schedule(session)
     session.survey()

@@ -47,6 +47,11 @@ def test_no_address_leads_to_another_file(client, path):
     assert client.get(f"/token/{path}").status_code == 404
 
 
+def test_the_page_is_part_of_the_package(client):
+    types = [client.get(f"/token/{name}").mimetype for name in ("", "main.js", "style.css")]
+    assert types == ["text/html", "text/javascript", "text/css"]
+
+
 def test_malformed_changes_are_refused(client):
     box = {"left": 0, "top": 0, "right": 50, "bottom": 50}
     assert client.put("/token/sheets/0/lines/x", json=[]).status_code == 400

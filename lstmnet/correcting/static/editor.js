@@ -10,6 +10,7 @@ export function sharedEnds(old, text, limit = Infinity) {
 }
 
 export class Editor {
+  isTyped = false; // Whether the browser has typing to undo. Setting the text makes it forget that.
   #text = "";
   #marks = []; // One for each UTF-16 unit of the text.
 
@@ -32,6 +33,7 @@ export class Editor {
     this.#text = runs.map(([text]) => text).join("");
     this.#marks = runs.flatMap(([text, isMarked]) => Array(text.length).fill(isMarked));
     if (this.field.value !== this.#text) this.field.value = this.#text;
+    this.isTyped = false;
     this.#paint();
   }
 
@@ -58,6 +60,7 @@ export class Editor {
     const typed = Array(text.length - start - end).fill(false);
     this.#marks = [...marks.slice(0, start), ...typed, ...marks.slice(marks.length - end)];
     this.#text = text;
+    this.isTyped = true;
     this.#paint();
   }
 

@@ -134,6 +134,7 @@ function undo() {
 // Keeping up with the model, with other tabs and with other programs
 
 async function poll() {
+  if (!sheet.view) return setTimeout(poll, POLL_MILLISECONDS);
   try {
     const { number } = sheet.view;
     const status = await ask(`sheets/${number}/status`);
@@ -155,7 +156,7 @@ async function poll() {
 /** What a key does, if anything. `row` is the one being typed in. */
 function actionOf(event, row) {
   const withControl = event.ctrlKey || event.metaKey, isPlain = !(withControl || event.altKey || event.shiftKey);
-  if (withControl && !event.shiftKey && event.key.toLowerCase() === "z") return row?.isEdited ? null : undo;
+  if (withControl && !event.shiftKey && event.key.toLowerCase() === "z") return row?.isEdited && row.editor.isTyped ? null : undo;
   if (withControl && event.key === "Enter") return () => row?.takeOffer();
   if (event.key === "Enter" && row) return () => event.repeat || confirmLine(row, row.editor.text);
   if (!isPlain || event.target === byId("sheets")) return null;
@@ -192,6 +193,10 @@ byId("previous").addEventListener("click", () => turnTo(sheet.view.number - 1));
 byId("next").addEventListener("click", () => turnTo(sheet.view.number + 1));
 byId("sheets").addEventListener("change", (event) => turnTo(Number(event.target.value)));
 byId("undo").addEventListener("click", undo);
+byId("downloads").addEventListener("click", () => {
+  byId("downloads").hidePopover();
+  refocus();
+});
 byId("train").addEventListener("click", () => ask("training", "POST", {}));
 byId("suspects").addEventListener("click", () => {
   suspectPlace--;

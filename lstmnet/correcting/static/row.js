@@ -18,6 +18,9 @@ export class Row {
     this.element = document.getElementById("line").content.firstElementChild.cloneNode(true);
     this.editor = new Editor(this.part(".editor"));
     this.editor.field.addEventListener("input", () => this.#paint());
+    const image = this.part("img");
+    image.style.setProperty("--characters", (line.guess?.text ?? line.text).length);
+    image.addEventListener("load", () => image.style.setProperty("--aspect", image.naturalWidth / image.naturalHeight));
     this.part(".note button").addEventListener("click", () => this.takeOffer());
     this.#show(line);
   }

@@ -19,7 +19,7 @@ export class Sheet {
     this.onConfirm = onConfirm;
     this.scan = new Scan((key) => this.select(this.find(key)), onDraw);
     // Images change the heights of their rows as they arrive.
-    byId("lines").addEventListener("load", () => this.#reveal(), true);
+    byId("lines").addEventListener("load", () => requestAnimationFrame(() => this.#reveal()), true);
   }
 
   get hasUnsavedText() {
@@ -117,9 +117,11 @@ export class Sheet {
 
   #setCurrent(row) {
     if (row === this.current) return;
+    const topOfRow = () => row?.element.getBoundingClientRect().top ?? 0, top = topOfRow();
     this.current?.setCurrent(false);
     this.current = row;
     row?.setCurrent(true);
+    byId("scroller").scrollTop += topOfRow() - top; // A row that was clicked stays under the pointer.
     this.paint();
     this.scan.revealCurrent();
   }
