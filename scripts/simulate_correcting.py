@@ -15,6 +15,7 @@ from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 from rapidfuzz.distance import Levenshtein
 
@@ -25,10 +26,13 @@ from lstmnet.document import Region, page_xml
 from lstmnet.lines.line import Line
 from lstmnet.lines.page_lines import PageLine
 from lstmnet.lines.sources import find_lines
+from lstmnet.training.planning import planned
+from lstmnet.training.settings import Settings
 
 SECONDS_A_LINE = 15  # The user's.
 TRAINED_A_SECOND = 130  # Lines, on one core.
 SECONDS_TO_START = 5
+LINE_PIXELS = 30_000
 
 
 def copy_without_text(data, folder, pages):
@@ -82,7 +86,8 @@ def correct(session, texts, order, characters):
         edits[line.name] = Levenshtein.distance(line.guess.text, text)
         if arrival is None and schedule.is_due:
             trained = schedule.begin()
-            seconds = SECONDS_TO_START + trained * learning.epochs_for(trained) / TRAINED_A_SECOND
+            plan = planned(Settings(), np.full(trained, LINE_PIXELS), fine_tuning=True, from_base=True)
+            seconds = SECONDS_TO_START + trained * plan.epochs / TRAINED_A_SECOND
             arrival = len(edits) + math.floor(seconds / SECONDS_A_LINE)
             session.learner.fine_tune(trained)
     return edits

@@ -1,4 +1,4 @@
-"""When to fine-tune and for how long, and the model that reads in the meantime."""
+"""When and how to fine-tune, and the model that reads in the meantime."""
 
 import contextlib
 import json
@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from lstmnet.errors import InputError
+from lstmnet.formats.files import read_model
 from lstmnet.formats.names import SHIPPED, find_model
 from lstmnet.recognizer import FilePath, Recognizer, load
 from lstmnet.storage import NATIVE, write_atomically
@@ -18,23 +19,14 @@ from lstmnet.threads import available_cores
 
 _DEFAULT_MODEL = "latin"
 _LEAST_NEW, _MOST_NEW, _NEW_SHARE = 10, 150, 1 / 3  # The lines that are worth another run.
-# A run shows the network so many lines, given 100 confirmed ones, and that grows with this power of them.
-# It is about half of what `train` would, because a better model helps more the sooner it comes.
-_SHOWN_OF_100, _GROWTH = 2000, 0.45
-_LEAST_EPOCHS = 3
-_LINES_TO_VALIDATE = (
-    100  # With fewer, a tenth of them would pick the weights by chance, and is better learnt.
-)
+# With fewer lines, a tenth of them would pick the weights by chance, and is better learnt from.
+_LINES_TO_VALIDATE = 100
 NICENESS = 10  # On Unix. With more, a busy machine would never get to it.
 
 
 def is_due(trained: int, new: int) -> bool:
     """Whether to train again, when the model has learnt from `trained` lines and `new` ones have changed."""
     return new >= min(max(_LEAST_NEW, _NEW_SHARE * trained), _MOST_NEW)
-
-
-def epochs_for(lines: int) -> int:
-    return max(_LEAST_EPOCHS, round(_SHOWN_OF_100 * (lines / 100) ** _GROWTH / lines))
 
 
 class Learner:
@@ -55,7 +47,9 @@ class Learner:
         if self.tuned.is_file():
             with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
                 self.lines = int(json.loads(self._state.read_bytes())["lines"])
-        self.recognizer: Recognizer = load(self.tuned if self.tuned.is_file() else self._start)
+        start = read_model(self._start)
+        self.characters = start.alphabet.units  # Tuning may drop some that the user has yet to meet.
+        self.recognizer = load(self.tuned) if self.tuned.is_file() else Recognizer(start)
         self.generation = 0  # Counts the models of this sitting.
         self._process: subprocess.Popen[bytes] | None = None
         self._closed, self._launching = False, threading.Lock()
@@ -63,7 +57,7 @@ class Learner:
     def fine_tune(self, lines: int) -> None:
         """Train on the folder, which has so many confirmed lines, in another process, and wait for it."""
         threads = max(1, available_cores() - 1)  # One core stays free for the browser.
-        options = {"start": str(self._start), "epochs": epochs_for(lines), "threads": threads}
+        options = {"start": str(self._start), "threads": threads}
         if lines < _LINES_TO_VALIDATE:
             options["validation_share"] = 0
         arguments = self._folder, self._run, json.dumps(options), NICENESS
@@ -108,7 +102,7 @@ class Learner:
         is_kept = any(each.is_file() and each.read_bytes() == content for each in (self._copy, self.tuned))
         if is_kept or (is_default and not self._copy.is_file()):
             return
-        load(model)  # What is no model must not displace one.
+        read_model(model)  # What is no model must not displace one.
         if self.tuned.is_file():
             names = (self.tuned.with_stem(f"earlier-model-{number}") for number in count(1))
             self.tuned.rename(next(name for name in names if not name.exists()))

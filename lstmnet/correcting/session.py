@@ -19,7 +19,7 @@ from lstmnet.correcting.page_sheets import PageSheet
 from lstmnet.correcting.progress import Progress
 from lstmnet.correcting.sheets import Entry, digest
 from lstmnet.correcting.suspects import Suspect, read_suspects
-from lstmnet.correcting.views import Guess, LineView, SheetView, State, outlines_in_pixels
+from lstmnet.correcting.views import Guess, LineView, SheetView, State, doubt_threshold, outlines_in_pixels
 from lstmnet.decoding import DecodingOptions
 from lstmnet.document import Region
 from lstmnet.errors import InputError
@@ -72,7 +72,7 @@ class Session:
             self.journal = Journal(journal)
             self.learner = stack.enter_context(contextlib.closing(Learner(self.folder, home, model)))
             self._resources = stack.pop_all()
-        self.progress = Progress(self.learner.recognizer.parts.alphabet.units)
+        self.progress = Progress(self.learner.characters)
         self._changing, self._reading = threading.Lock(), threading.Lock()
         self._loaded = functools.lru_cache(_KEPT_SHEETS)(lambda number, stamp: self.sheets[number].load())
         self._guesses = functools.lru_cache(_KEPT_SHEETS)(lambda number, generation: dict[object, Guess]())
@@ -186,8 +186,10 @@ class Session:
             unread = [each for each in entries if self._state(each) == "open" and _cut(each) not in guesses]
             lines = [each.line for each in unread]
             results = self.learner.recognizer.stream(lines, Threads(1), DecodingOptions())
-            for entry, (_, reading) in zip(unread, results, strict=True):
-                guesses[_cut(entry)] = Guess.of(reading)
+            readings = [reading for _, reading in results]
+            threshold = doubt_threshold(readings, self.journal.error_rates()[0])
+            for entry, reading in zip(unread, readings, strict=True):
+                guesses[_cut(entry)] = Guess.of(reading, threshold)
 
     def _find_regions(self, pixels: np.ndarray) -> list[Region]:
         return self._finder().find(pixels, self.learner.recognizer.parts.alphabet.right_to_left)

@@ -16,7 +16,19 @@ from lstmnet.text.bidi import runs_right_to_left
 
 State = Literal["open", "confirmed", "no text"]
 
-DOUBTFUL = 0.9  # A character's confidence below which it stands out.
+# A character stands out below the first confidence, and never above the second.
+_DOUBTFUL, _CERTAIN = 0.9, 0.9999
+_MARKS_AN_ERROR, _MOST_MARKED = 2, 0.15
+
+
+def doubt_threshold(readings: Sequence[Reading], error_rate: float | None) -> float:
+    """A model that was tuned on few lines is too sure of itself, so the user's recent edits have a say."""
+    confidences = [character.confidence for reading in readings for character in reading.characters]
+    if not confidences or not error_rate:
+        return _DOUBTFUL
+    return float(
+        np.quantile(confidences, min(_MARKS_AN_ERROR * error_rate, _MOST_MARKED)).clip(_DOUBTFUL, _CERTAIN)
+    )
 
 
 @dataclass(frozen=True)
@@ -29,8 +41,8 @@ class Guess:
     problem: str | None
 
     @classmethod
-    def of(cls, reading: Reading) -> Self:
-        groups = groupby(reading.characters, lambda each: bool(each.confidence < DOUBTFUL))
+    def of(cls, reading: Reading, threshold: float) -> Self:
+        groups = groupby(reading.characters, lambda each: bool(each.confidence < threshold))
         runs = [("".join(each.text for each in run), is_doubtful) for is_doubtful, run in groups]
         return cls("".join(text for text, _ in runs), float(reading.confidence), runs, reading.error)
 

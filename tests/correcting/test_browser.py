@@ -201,15 +201,12 @@ def test_a_second_tab_is_told_before_it_replaces_newer_text(folder, serve, visit
     assert ground_truth(folder) == ["second", "next"]
 
 
-def test_the_model_learns_and_reads_again_all_but_the_line_at_hand(
-    folder, serve, visit, tmp_path, monkeypatch
-):
+def test_the_model_learns_and_reads_again_all_but_the_line_at_hand(folder, serve, visit, tmp_path):
     model = bar_model(" bac12<>")  # It mistakes a and b for each other, but is ready to change its mind.
-    weights = Matrix(model.network.matrices["output"].values * 0.05)
+    weights = Matrix(model.network.matrices["output"].values * 0.02)
     write_model(
         replace(model, network=model.network.with_matrices({"output": weights})), tmp_path / "m.safetensors"
     )
-    monkeypatch.setattr("lstmnet.correcting.learning.epochs_for", lambda lines: 300)
     write_page(folder, texts=["abc", "ab1", "ab2"])
     write_pairs(folder / "lines", random_texts(9))
     page = visit(serve(tmp_path / "m.safetensors"))

@@ -6,6 +6,8 @@ import pytest
 
 from lstmnet.correcting.background import Schedule
 from lstmnet.correcting.learning import is_due
+from lstmnet.correcting.views import doubt_threshold
+from lstmnet.decoding import Character, Reading
 from lstmnet.errors import InputError
 from lstmnet.formats.files import write_model
 from tests.bars import bar_model, write_pairs
@@ -60,3 +62,10 @@ def test_training_ends_when_its_parent_is_gone(folder, model, tmp_path):
     command = [sys.executable, "-m", "lstmnet.correcting.fine_tuning", *map(str, arguments)]
     outcome = subprocess.run(command, input=b"", capture_output=True, timeout=300)  # The pipe closes at once.
     assert (outcome.returncode, outcome.stdout, outcome.stderr) == (1, b"", b"")
+
+
+def test_an_overconfident_model_still_gets_its_least_sure_characters_marked():
+    confidences = [0.95, 0.97, 0.99, 0.995, *96 * [0.999]]
+    readings = [Reading("", characters=[Character("a", each, 0, 1) for each in confidences])]
+    thresholds = [doubt_threshold(readings, rate) for rate in (None, 0.01, 0.02)]
+    assert [sum(each < threshold for each in confidences) for threshold in thresholds] == [0, 2, 4]

@@ -25,7 +25,7 @@ function showErrors({ errorRate, curve }, recentLines) {
   byId("errors").title = `The characters that you had to change, in up to ${recentLines} of the latest lines`;
   const top = Math.max(...curve, 0.01);
   const points = curve.map((rate, index) => [(100 * index) / (curve.length - 1 || 1), 30 - (28 * rate) / top]);
-  byId("curve").toggleAttribute("hidden", curve.length < 2);
+  byId("curve").toggleAttribute("hidden", curve.length < 3);
   byId("curve").querySelector("polyline").setAttribute("points", points.join(" "));
   byId("curve").querySelector("polygon").setAttribute("points", ["0,30", ...points, "100,30"].join(" "));
 }
