@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from lstmnet.correcting.sheets import Entry, Sheet, digest, relative_name
 from lstmnet.errors import InputError
+from lstmnet.lines.folders import fold
 from lstmnet.storage import LINE_BREAK, MAX_LIST_BYTES, normalized, read_text
 
 _FIX = "give the output of `lstmnet audit --json`"
@@ -18,27 +19,31 @@ _FIX = "give the output of `lstmnet audit --json`"
 class Suspect:
     key: str  # The same for the same line and text in any later audit.
     sheet: int
-    source: str  # As this program calls the line.
+    source: str  # As this program calls the line, folded.
     text: str
     suggestion: str
 
     def is_about(self, entry: Entry) -> bool:
         """Not once the text has been changed."""
-        return entry.text == self.text and Path(entry.line.source) == Path(self.source)
+        return entry.text == self.text and fold(str(Path(entry.line.source))) == self.source
 
 
 def read_suspects(path: Path, folder: Path, sheets: Sequence[Sheet]) -> list[Suspect]:
     """In the file's order."""
     numbers = {
-        relative_name(each, folder): number for number, sheet in enumerate(sheets) for each in sheet.sources()
+        fold(relative_name(each, folder)): number
+        for number, sheet in enumerate(sheets)
+        for each in sheet.sources()
     }
     suspects: list[Suspect] = []
     rows = _rows(path)
     for source, text, suggestion in rows:
-        for name in _possible_names(source, folder):
+        for name in map(fold, _possible_names(source, folder)):
             number = numbers.get(name, numbers.get(name.rpartition("#")[0]))
             if number is not None:
-                suspects.append(Suspect(digest(name, text), number, str(folder / name), text, suggestion))
+                suspects.append(
+                    Suspect(digest(name, text), number, fold(str(folder / name)), text, suggestion)
+                )
                 break
     if not suspects:
         raise InputError(f"names no line in {folder.name}", f"{_FIX} for that folder", path)

@@ -252,7 +252,7 @@ def test_suspects_are_found_wherever_audit_ran_and_stay_settled(folder, start, t
     write_page(folder, stored=["abc", "cab 11", "changed"])
     write_pairs(folder / "lines", ["ab"], ["aa"])
     rows = [
-        ("elsewhere\\letters\\lines\\0000.png", "aa", "ab"),
+        ("elsewhere\\letters\\Lines\\0000.png", "aa", "ab"),
         (f"{folder}/scan.xml#line_2", "cab 11", "cab 12"),
         ("scan.xml#line_3", "b2a2", "b2a1"),
         ("other.png", "a", "b"),
