@@ -21,6 +21,7 @@ from rapidfuzz.distance import Levenshtein
 
 from lstmnet.correcting import learning
 from lstmnet.correcting.background import Schedule
+from lstmnet.correcting.choosing import most_doubtful
 from lstmnet.correcting.session import Session
 from lstmnet.document import Region, page_xml
 from lstmnet.lines.line import Line
@@ -74,10 +75,8 @@ def correct(session, texts, order, characters):
     """The edits made in each line."""
     schedule, to_do, edits, arrival, trained = Schedule(session), dict(texts), {}, None, 0
     while to_do and sum(len(texts[name]) for name in edits) < characters:
-        lines = open_lines(session, to_do)
-        sheet, line = (
-            next(lines) if order == "reading" else min(lines, key=lambda each: each[1].guess.confidence)
-        )
+        lines = open_lines(session, to_do) if order == "reading" else most_doubtful(session)
+        sheet, line = next(each for each in lines if each[1].name in to_do)
         if len(edits) == arrival:  # Too late for the line at hand.
             session.learner.adopt(trained)
             arrival = None

@@ -12,6 +12,7 @@ from waitress import wasyncore
 from werkzeug.exceptions import HTTPException
 
 from lstmnet.correcting.background import Background
+from lstmnet.correcting.choosing import most_doubtful
 from lstmnet.correcting.guard import guard
 from lstmnet.correcting.journal import RECENT_LINES
 from lstmnet.correcting.pictures import Pictures
@@ -123,6 +124,10 @@ def _reading_routes(session: Session, background: Background) -> Blueprint:
             training=background.training,
             problem=background.problem,
         )
+
+    @routes.get("/doubtful")
+    def doubtful() -> Response:
+        return jsonify([{"sheet": number, "key": line.key} for number, line in most_doubtful(session)])
 
     @routes.get("/sheets/<int:number>")
     def sheet(number: int) -> Response:

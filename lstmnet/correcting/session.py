@@ -30,7 +30,7 @@ from lstmnet.storage import locked, normalized, require_writable
 from lstmnet.threads import Threads
 
 HOME = "lstmnet-correct"  # The folder, within the user's, of the models and the journal.
-_KEPT_SHEETS = 8
+_KEPT_SHEETS = 16
 _BREAKS = re.compile("\\s*[\t-\r\x85\u2028\u2029]\\s*")
 _UNWRITABLE = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 

@@ -73,6 +73,20 @@ def serve(start):
         yield serve
 
 
+def doubting_model(folder):
+    """It thinks that a b might be a 1."""
+    model = bar_model(" abſ12<>")
+    weights = model.network.matrices["output"].values.copy()
+    weights[:, 4] = weights[:, 2] * 0.98
+    return with_weights(model, weights, folder)
+
+
+def with_weights(model, weights, folder):
+    network = model.network.with_matrices({"output": Matrix(weights)})
+    write_model(replace(model, network=network), path := folder / "model.safetensors")
+    return path
+
+
 def current(page):
     return page.locator("li.current textarea")
 
@@ -122,15 +136,8 @@ def test_correcting_with_the_keys_alone(folder, serve, visit):
 
 
 def test_doubtful_characters_the_palette_and_a_drawn_line(folder, serve, visit, tmp_path):
-    model = bar_model(" abſ12<>")
-    weights = model.network.matrices["output"].values.copy()
-    weights[:, 4] = weights[:, 2] * 0.98  # A b might be a 1.
-    write_model(
-        replace(model, network=model.network.with_matrices({"output": Matrix(weights)})),
-        folder / "m.safetensors",
-    )
     write_page(folder, texts=["aba", "aa"])
-    page = visit(serve(folder / "m.safetensors"))
+    page = visit(serve(doubting_model(tmp_path)))
     marks = page.locator("li.current mark")
     expect(marks).to_have_text(["b"])
     page.keyboard.type("aa")
@@ -153,6 +160,19 @@ def test_doubtful_characters_the_palette_and_a_drawn_line(folder, serve, visit, 
     page.get_by_role("button", name="Undo").click()
     expect(page.locator("li")).to_have_count(2)
     expect(field(page, 0)).to_have_value("aaaſa")
+
+
+def test_the_most_doubtful_lines_come_first_if_asked_for(folder, serve, visit, tmp_path):
+    write_page(folder, "a", texts=["aa", "ab"])
+    write_page(folder, "b", texts=["aaaa", "bbb", "aaab"])
+    page = visit(serve(doubting_model(tmp_path)))
+    page.get_by_label("Where Enter goes next").select_option("doubtful")
+    for text in "ab", "aa", "bbb":  # Each batch goes sheet by sheet.
+        expect(current(page)).to_have_value(text)
+        page.keyboard.press("PageDown" if text == "aa" else "Enter")
+    expect(current(page)).to_have_value("aaab")
+    expect_states(page, "open", "confirmed", "open")
+    assert ground_truth(folder) == ["ab", "bbb"]
 
 
 def test_a_kill_loses_no_confirmed_line_and_the_next_start_goes_on(folder, model, serve, visit):
@@ -203,13 +223,10 @@ def test_a_second_tab_is_told_before_it_replaces_newer_text(folder, serve, visit
 
 def test_the_model_learns_and_reads_again_all_but_the_line_at_hand(folder, serve, visit, tmp_path):
     model = bar_model(" bac12<>")  # It mistakes a and b for each other, but is ready to change its mind.
-    weights = Matrix(model.network.matrices["output"].values * 0.02)
-    write_model(
-        replace(model, network=model.network.with_matrices({"output": weights})), tmp_path / "m.safetensors"
-    )
+    path = with_weights(model, model.network.matrices["output"].values * 0.02, tmp_path)
     write_page(folder, texts=["abc", "ab1", "ab2"])
     write_pairs(folder / "lines", random_texts(9))
-    page = visit(serve(tmp_path / "m.safetensors"))
+    page = visit(serve(path))
     expect(field(page, 2)).to_have_value("ba2")
     retype(page, "abc")
     page.keyboard.press("Enter")
@@ -249,10 +266,10 @@ def test_markup_stays_text_on_the_way_through_suspects(folder, serve, visit, tmp
     page = visit(serve(suspects=tmp_path / "suspects.jsonl"))
     expect(current(page)).to_have_value(markup)
     expect(page.locator("li.current .note bdi")).to_have_text(f"<b>{markup}")
-    expect(page.locator("option")).to_contain_text("<img src=y>.png")
+    expect(page.locator("#sheets option")).to_contain_text("<img src=y>.png")
     page.keyboard.press("Control+Enter")
     page.keyboard.press("Enter")
-    expect(page.locator("#suspects")).to_have_text("Suspect 2 of 2")
+    expect(page.locator("#order option:checked")).to_have_text("Suspect 2 of 2")
     expect(field(page, 0)).to_be_focused()
     expect(page.locator("li.suspect")).to_have_count(1)
     expect(page.locator("img")).to_have_count(4)

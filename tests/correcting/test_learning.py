@@ -5,13 +5,14 @@ import sys
 import pytest
 
 from lstmnet.correcting.background import Schedule
+from lstmnet.correcting.choosing import most_doubtful
 from lstmnet.correcting.learning import is_due
 from lstmnet.correcting.views import doubt_threshold
 from lstmnet.decoding import Character, Reading
 from lstmnet.errors import InputError
 from lstmnet.formats.files import write_model
 from tests.bars import bar_model, write_pairs
-from tests.correcting.folders import confirm, shown, write_page
+from tests.correcting.folders import confirm, shown, write_page, write_scan
 
 
 def test_runs_come_often_at_first_and_never_far_apart():
@@ -69,3 +70,12 @@ def test_an_overconfident_model_still_gets_its_least_sure_characters_marked():
     readings = [Reading("", characters=[Character("a", each, 0, 1) for each in confidences])]
     thresholds = [doubt_threshold(readings, rate) for rate in (None, 0.01, 0.02)]
     assert [sum(each < threshold for each in confidences) for threshold in thresholds] == [0, 2, 4]
+
+
+def test_doubtful_lines_are_sought_on_a_few_sheets_from_all_over_the_folder(folder, start, finder):
+    for number in range(13):
+        write_scan(folder, str(number), ["a"])
+    session = start()
+    confirm(session, 0)
+    assert sorted(number for number, _ in most_doubtful(session)) == [1, 3, 5, 7, 9, 11]
+    assert len(finder.calls) == 7

@@ -4,6 +4,7 @@ import { Palette } from "./palette.js";
 import { ask, inTurn, Refusal, unsaved } from "./server.js";
 import { Sheet } from "./sheet.js";
 import { announce, showStatus } from "./status.js";
+import { Doubtful, Suspects } from "./walks.js";
 
 const byId = (id) => document.getElementById(id);
 const POLL_MILLISECONDS = 1500;
@@ -12,14 +13,14 @@ const folder = await ask("folder");
 const sheet = new Sheet(confirmLine, draw);
 const palette = new Palette((character) => (character ? sheet.current?.editor.insert(character) : refocus()));
 const undoings = []; // Each takes back one change.
-let suspectPlace = -1;
+const suspects = new Suspects(folder.suspects);
+let walk = null; // In reading order there is none.
 let isUnreachable = false;
 
 // Moving
 
 const firstOpen = (rows) => rows.find((row) => row.isOpen);
 const refocus = () => sheet.current?.editor.field.focus({ preventScroll: true });
-const currentSuspect = () => folder.suspects[suspectPlace];
 
 async function turnTo(number, pick = (rows) => firstOpen(rows) ?? rows[0]) {
   if (!(number in folder.sheets) || !(await sheet.open(number))) return;
@@ -27,7 +28,7 @@ async function turnTo(number, pick = (rows) => firstOpen(rows) ?? rows[0]) {
   byId("previous").disabled = number === 0;
   byId("next").disabled = number === folder.sheets.length - 1;
   // The server keeps what it has found and read, so the next page is then ready.
-  if (number + 1 in folder.sheets && !currentSuspect()) ask(`sheets/${number + 1}`).catch(() => {});
+  if (number + 1 in folder.sheets && !walk) ask(`sheets/${number + 1}`).catch(() => {});
 }
 
 async function step(direction) {
@@ -52,26 +53,30 @@ async function goOnFrom(row) {
   announce("That was the last open line.", true);
 }
 
-async function nextSuspect() {
-  while (++suspectPlace < folder.suspects.length) {
-    const { key, sheet: number } = folder.suspects[suspectPlace];
-    const pick = (rows) => rows.find((row) => row.line.suspect === key);
-    byId("suspects").textContent = `Suspect ${suspectPlace + 1} of ${folder.suspects.length}`;
-    await turnTo(number, pick);
-    if (pick(sheet.rows)) return; // Else its text has been changed since the audit.
+async function walkOn() {
+  const taken = walk;
+  for (let place; (place = await taken.next()); ) {
+    if (walk !== taken) return;
+    await turnTo(place.sheet, (rows) => rows.find(place.isLine));
+    if (sheet.rows.some(place.isLine)) return; // Else it has been dealt with in the meantime.
   }
-  byId("suspects").hidden = true;
-  if (!sheet.current) sheet.select(sheet.rows[0]);
-  announce("That was the last suspect.", true);
+  setOrder("reading");
+  sheet.select(sheet.current ?? sheet.rows[0]);
+  announce(taken.end, true);
+}
+
+function setOrder(order) {
+  byId("order").value = order;
+  walk = order === "suspects" ? suspects : order === "doubtful" ? new Doubtful() : null;
 }
 
 // Changing
 
 async function confirmLine(row, text) {
-  const wasOpen = row.isOpen, isSuspect = row.line.suspect === currentSuspect()?.key;
+  const wasOpen = row.isOpen;
   announce("");
   const saving = row.save(text, true, (before) => remember(row, before, text));
-  const moving = isSuspect ? nextSuspect() : wasOpen ? goOnFrom(row) : step(1);
+  const moving = walk ? walkOn() : wasOpen ? goOnFrom(row) : step(1);
   const [saved] = await Promise.allSettled([saving, moving]);
   if (saved.status === "rejected") {
     // The user may be typing in the next line already, so the focus stays.
@@ -143,6 +148,7 @@ async function poll() {
     showStatus(folder, status);
     palette.show(status.palette);
     const { view } = sheet, isStale = status.stamp !== view.stamp || status.generation !== view.generation;
+    if (status.generation !== view.generation) walk?.prepare?.();
     if (view.number === number && isStale) await sheet.refresh();
   } catch (refusal) {
     if (!isUnreachable) announce(refusal.message);
@@ -159,14 +165,14 @@ function actionOf(event, row) {
   if (withControl && !event.shiftKey && event.key.toLowerCase() === "z") return row?.isEdited && row.editor.isTyped ? null : undo;
   if (withControl && event.key === "Enter") return () => row?.takeOffer();
   if (event.key === "Enter" && row) return () => event.repeat || confirmLine(row, row.editor.text);
-  if (!isPlain || event.target === byId("sheets")) return null;
+  if (!isPlain || event.target.matches("select")) return null;
   if (event.key === "Escape" && document.querySelector(":popover-open")) return null;
   if (event.key === "Tab") return row?.editor.selectNextMark() ? () => {} : null;
   return {
     ArrowUp: () => step(-1),
     ArrowDown: () => step(1),
     PageUp: () => turnTo(sheet.view.number - 1),
-    PageDown: () => turnTo(sheet.view.number + 1),
+    PageDown: () => (walk ? walkOn() : turnTo(sheet.view.number + 1)),
     Escape: () => (sheet.scan.isDrawing ? sheet.scan.setDrawing(false) : row ? row.revert() : refocus()),
     F1: () => byId("help").togglePopover(),
     F2: () => palette.focus(),
@@ -198,9 +204,10 @@ byId("downloads").addEventListener("click", () => {
   refocus();
 });
 byId("train").addEventListener("click", () => ask("training", "POST", {}));
-byId("suspects").addEventListener("click", () => {
-  suspectPlace--;
-  nextSuspect();
+byId("order").addEventListener("change", (event) => {
+  setOrder(event.target.value);
+  if (walk) walkOn();
+  else refocus();
 });
 
 // The start
@@ -208,10 +215,11 @@ byId("suspects").addEventListener("click", () => {
 document.title = `${folder.name} · lstmnet correct`;
 byId("folder").textContent = folder.name;
 for (const [number, name] of folder.sheets.entries()) byId("sheets").add(new Option(`${number + 1}. ${name}`, number));
-byId("suspects").hidden = !folder.suspects.length;
 if (folder.suspects.length) {
-  await nextSuspect();
+  setOrder("suspects");
+  await walkOn();
 } else {
+  document.querySelector("option[value=suspects]").remove();
   const [number, key] = folder.last;
   await turnTo(number);
   if (sheet.find(key)?.isOpen === false) await goOnFrom(sheet.find(key));
