@@ -54,19 +54,21 @@ class SegmentationModel:
     history: list[dict[str, Any]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        side = self.TILE // self.STRIDE
-        page, maps = Shape(self.TILE, self.TILE, 1), Shape(side, side, self.MAPS)
+        # Two sizes, so that a layer which fixes one cannot pass.
+        pages = Shape(self.TILE, 2 * self.TILE, 1), Shape(3 * self.TILE, self.TILE, 1)
         try:
-            fits = (
-                self.network.input_shape == (None, None, 1) and self.network.root.output_shape(page) == maps
-            )
+            fits = self.network.input_shape == (None, None, 1) and all(map(self._gives_maps, pages))
         except ValueError:
             fits = False
         if not fits or self.network.loss is not Loss.LOGISTIC:
             raise InputError(
-                f"a line finder's network must take pages of any size, and turn {page} into {maps}",
+                f"a line finder's network must take any page, and reduce it {self.STRIDE} times in x and y",
                 f"begin its spec with [1,0,0,1 and end it with O2l{self.MAPS}]",
             )
+
+    def _gives_maps(self, page: Shape) -> bool:
+        height, width, depth = self.network.root.output_shape(page)
+        return page[:2] == ((height or 0) * self.STRIDE, (width or 0) * self.STRIDE) and depth == self.MAPS
 
 
 Model = RecognitionModel | SegmentationModel

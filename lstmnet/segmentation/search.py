@@ -16,8 +16,10 @@ _OTHER_SCALES = 2.5, 0.4  # To try, if the first view shows little text.
 _LITTLE_TEXT = 40  # In cells: a word.
 _SCALE_TOLERANCE = 1.2
 _MOST_RESCALINGS = 3
-_DOUBT = 0.25  # If text in another direction is this share of the upright text, both directions are tried.
-_UPRIGHT_BONUS = 1.25  # Most pages are upright, and the letters of some scripts hardly show it.
+_SUSPECT = 0.06  # If this share of the text looks upside down, the page is tried that way too.
+_UPRIGHT_BONUS = 2.0  # Most pages are upright, and the letters of some scripts hardly show it.
+_SIDEWAYS_NOTE, _SIDEWAYS_SHARE = 150, 0.03  # The least text across the rest, in cells and as a share.
+_SURELY_UPRIGHT = 0.6
 _MOST_SKEW = 3.0  # In degrees.
 
 
@@ -33,7 +35,7 @@ def upright_lines(size: tuple[int, int], view_at: Viewer) -> list[list[Baseline]
     if abs(math.remainder(skew - view.degrees, 360)) > _MOST_SKEW:
         view = view_at(view.scale, skew)
         lines = view.baselines()
-    return [lines] if lines else []
+    return [each for each in (lines, _sideways_lines(view, view_at)) if each]
 
 
 def _first_view(scale: float, largest: float, view_at: Viewer) -> View:
@@ -54,10 +56,25 @@ def _rescaled(view: View, largest: float, view_at: Viewer) -> View:
 
 
 def _turned(view: View, view_at: Viewer) -> View:
-    best, most = view, _UPRIGHT_BONUS * view.turns[0]
-    for quarters in (1, 2, 3):
-        if view.turns[quarters] > max(_DOUBT * view.turns.max(), _LITTLE_TEXT):
-            other = view_at(view.scale, 90 * quarters)
-            if other.turns[0] > most:
-                best, most = other, other.turns[0]
+    """The network leans towards calling text upright, so only a comparison of views is to be trusted."""
+    total, best, least = view.turns.sum(), view, _doubt(view) / _UPRIGHT_BONUS
+    is_sideways = view.turns[1] + view.turns[3] > total / 3
+    if total < _LITTLE_TEXT or not (is_sideways or view.turns[2] > _SUSPECT * total):
+        return view
+    for degrees in (90, 270) if is_sideways else (180,):
+        other = view_at(view.scale, degrees)
+        if other.turns.sum() > total / 2 and _doubt(other) < least:
+            best, least = other, _doubt(other)
     return best
+
+
+def _doubt(view: View) -> float:
+    """The share of the text that does not look upright."""
+    return 1 - view.turns[0] / max(view.turns.sum(), 1)
+
+
+def _sideways_lines(view: View, view_at: Viewer) -> list[Baseline]:
+    if view.turns[1] + view.turns[3] < max(_SIDEWAYS_NOTE, _SIDEWAYS_SHARE * view.turns.sum()):
+        return []
+    views = (view_at(view.scale, view.degrees + degrees) for degrees in (90, 270))
+    return max(views, key=lambda each: each.turns[0] - each.turns[2]).baselines(_SURELY_UPRIGHT)

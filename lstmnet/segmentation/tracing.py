@@ -6,7 +6,7 @@ import numpy as np
 
 from lstmnet.compiling import jit
 from lstmnet.segmentation.baselines import Baseline, usual_angle
-from lstmnet.segmentation.maps import ASCENT, BASELINE, END, HEIGHT, START, STRIDE, decoded_height
+from lstmnet.segmentation.maps import ASCENT, BASELINE, END, HEIGHT, START, STRIDE, TURNS, decoded_height
 
 _RIDGE = 0.3  # The least probability on a ridge.
 _SURE = 0.45  # The least mean probability of a line.
@@ -14,6 +14,7 @@ _MAX_STEP = 1.7  # How far a ridge may rise from column to column, in rows of th
 _BREAK = 0.35  # How probable an end and a start must be to part two pieces.
 # In line heights:
 _MAX_GAP, _MAX_OFFSET = 2.5, 0.3  # Between the pieces of one line, along it and across it.
+_MAX_OVERLAP = 1.0
 _LEAST_LENGTH = 0.35
 _SHORT = 3.0  # The slope of a shorter line is mostly noise, so it takes that of the page.
 _KNOT_SPACING = 2.5
@@ -30,13 +31,18 @@ class _Ridge(NamedTuple):
     end: np.ndarray
     height: np.ndarray
     ascent: np.ndarray
+    upright: np.ndarray
 
 
-def trace_baselines(maps: np.ndarray) -> list[Baseline]:
+def trace_baselines(maps: np.ndarray, least_upright: float = 0) -> list[Baseline]:
     """The upright lines, in the pixels of the network's input."""
     pieces = [piece for ridge in _ridges(maps) for piece in _split(ridge)]
     ridges = [_Ridge(*each) for each in _joined(pieces)]
-    lines = [_fitted(ridge) for ridge in ridges if ridge.probability.mean() >= _SURE]
+    lines = [
+        _fitted(ridge)
+        for ridge in ridges
+        if ridge.probability.mean() >= _SURE and ridge.upright.mean() >= least_upright
+    ]
     lines = [line for line in lines if line.length >= _LEAST_LENGTH * line.height]
     if not lines:
         return []
@@ -57,7 +63,8 @@ def _ridges(maps: np.ndarray) -> list[np.ndarray]:
     _link(np.ascontiguousarray(columns), levels, labels)
     cells = maps[columns, rows // 2].T
     x, y = (columns + 0.5) * STRIDE, levels * STRIDE / 2
-    fields = np.array([x, y, here, cells[START], cells[END], decoded_height(cells[HEIGHT]), cells[ASCENT]])
+    heights, upright = decoded_height(cells[HEIGHT]), cells[TURNS][0]
+    fields = np.array([x, y, here, cells[START], cells[END], heights, cells[ASCENT], upright])
     order = labels.argsort(kind="stable")
     return np.split(fields[:, order], np.flatnonzero(np.diff(labels[order])) + 1, axis=1) if len(x) else []
 
@@ -97,9 +104,10 @@ def _joined(pieces: list[np.ndarray]) -> list[np.ndarray]:
     links = []
     for left, (y, height, end) in enumerate(zip(tails.y, tails.height, tails.end, strict=True)):
         gaps, offsets = (lefts - rights[left]) / height, abs(heads.y - y) / height
-        is_near = (gaps > 0) & (gaps < _MAX_GAP) & (offsets < _MAX_OFFSET)
+        is_near = (gaps > -_MAX_OVERLAP) & (gaps < _MAX_GAP) & (offsets < _MAX_OFFSET)
+        is_near &= (lefts > lefts[left]) & (rights > rights[left])
         if is_near.any() and np.sqrt(end * heads.start[right := int(is_near.argmax())]) < _BREAK:
-            links.append((gaps[right] + offsets[right], left, right))
+            links.append((abs(gaps[right]) + offsets[right], left, right))
     previous: dict[int, int] = {}
     for _, left, right in sorted(links):
         previous.setdefault(right, left)

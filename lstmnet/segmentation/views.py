@@ -9,6 +9,7 @@ from PIL import Image
 from lstmnet.network import Network, NetworkIO, StrideMap, Workspace
 from lstmnet.segmentation.baselines import Baseline, weighted_median
 from lstmnet.segmentation.maps import HEIGHT, STRIDE, TILE, TURNS, as_ink, decoded_height, grey_levels
+from lstmnet.segmentation.pruning import without_doubles, without_facing_page
 from lstmnet.segmentation.tracing import trace_baselines
 
 _TEXT = 0.5  # The least probability of a cell that counts as text.
@@ -17,15 +18,16 @@ _TEXT = 0.5  # The least probability of a cell that counts as text.
 class View(NamedTuple):
     scale: float
     degrees: float  # The anticlockwise turn.
+    width: int  # In pixels. The maps may reach further.
     maps: np.ndarray
     to_page: np.ndarray  # (2, 3): from the view's coordinates to the page's.
-    levels: tuple[float, float]  # As `grey_levels` gives them.
     turns: np.ndarray  # (4,): the cells of text that lie turned clockwise by 0 to 3 quarters.
     line_height: float | None  # The usual one, in the view's pixels. None if there is no text.
 
-    def baselines(self) -> list[Baseline]:
-        """Of the upright lines, in the page's coordinates."""
-        return [line.moved(self.to_page) for line in trace_baselines(self.maps)]
+    def baselines(self, least_upright: float = 0) -> list[Baseline]:
+        """In the page's coordinates: the lines that are upright here, with at least this probability."""
+        lines = without_facing_page(without_doubles(trace_baselines(self.maps, least_upright)), self.width)
+        return [line.moved(self.to_page) for line in lines]
 
 
 def view_of(page: Image.Image, scale: float, degrees: float, network: Network, workspace: Workspace) -> View:
@@ -46,4 +48,4 @@ def view_of(page: Image.Image, scale: float, degrees: float, network: Network, w
     heights = decoded_height(text[:, HEIGHT])
     # Over its height, so that a line counts by its length, and a title does not outweigh the text.
     line_height = weighted_median(heights, 1 / heights) if len(text) else None
-    return View(scale, degrees, maps, to_page, levels, text[:, TURNS].sum(axis=0), line_height)
+    return View(scale, degrees, image.width, maps, to_page, text[:, TURNS].sum(axis=0), line_height)

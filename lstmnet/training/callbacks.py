@@ -51,6 +51,9 @@ class SaveCheckpoints(Callback):
 class ShowProgress(Callback):
     """A bar in a terminal, and else a line in the log for each validation."""
 
+    def __init__(self, unit: str = "lines") -> None:
+        self._unit = unit
+
     @contextlib.contextmanager
     def running(self, trainer: Trainer) -> Iterator[None]:
         layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
@@ -60,8 +63,9 @@ class ShowProgress(Callback):
     def after_step(self, trainer: Trainer, validated: bool) -> None:
         if validated:
             record, metric = trainer.state.history[-1], trainer.task.metric
-            speed = f"{record['lines_per_second']:,.0f} lines/s"
-            status = f"{speed}, validation {metric.upper()} {record[metric]:.2%}"
+            name = metric.replace("_", " ") if "_" in metric else metric.upper()
+            speed = f"{record['lines_per_second']:,.0f} {self._unit}/s"
+            status = f"{speed}, validation {name} {record[metric]:.2%}"
             self._bar.set_postfix_str(status, refresh=False)
             if self._bar.disable:
                 _log.info("%3.0f%%  %s", 100 * trainer.state.progress, status)

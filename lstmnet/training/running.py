@@ -34,12 +34,12 @@ class RunRequest:
 
 
 def fit_with_checkpoints(
-    trainer: Trainer, files: RunFiles, identity: dict[str, Any], started: float
+    trainer: Trainer, files: RunFiles, identity: dict[str, Any], started: float, unit: str = "lines"
 ) -> Network:
     """The best network. After Ctrl-C or SIGTERM the run is saved, and KeyboardInterrupt is raised."""
     if trainer.state.step:
         _log.info("Resuming at %.0f%%.", 100 * trainer.state.progress)
-    best = trainer.fit([StopOnSignals(), SaveCheckpoints(files, identity), ShowProgress()], started)
+    best = trainer.fit([StopOnSignals(), SaveCheckpoints(files, identity), ShowProgress(unit)], started)
     if trainer.stopped:
         trainer.cluster.gather(None)  # No rank may end the job before rank 0 has saved.
         _log.warning("Stopped. %s holds the best model so far; add --resume to go on.", files.checkpoint)

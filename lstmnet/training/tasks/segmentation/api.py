@@ -95,7 +95,7 @@ def train_finder(
         )
         if pretrained and not checkpoint:
             trainer.require_improvement()
-        best = fit_with_checkpoints(trainer, files, identity, started)
+        best = fit_with_checkpoints(trainer, files, identity, started, "crops")
         if not trainer.state.best_at:
             _log.warning("Training did not beat the finder that it started from, so that one is saved.")
         model = SegmentationModel(best, trainer.state.history)

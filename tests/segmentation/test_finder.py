@@ -1,0 +1,141 @@
+"""The shipped finder, and its file."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+import lstmnet
+from lstmnet import InputError
+from lstmnet.formats.files import read_finder, write_model
+from lstmnet.lines.cutting import Strip
+from lstmnet.lines.direction import reading_path
+from lstmnet.models import SegmentationModel
+from lstmnet.network import Network
+from lstmnet.segmentation import load_finder
+from lstmnet.segmentation.baselines import baseline_of
+from lstmnet.segmentation.finder import SHIPPED_FINDER
+from lstmnet.segmentation.matching import match_lines
+from lstmnet.threads import Threads
+from tests.bars import bar_model
+from tests.cli.running import run
+from tests.segmentation.pages import drawn_page
+
+
+@pytest.fixture(scope="module")
+def finder():
+    return load_finder()
+
+
+def lines_on(finder, image, **options):
+    return [line for region in finder.find(np.asarray(image), **options) for line in region.lines]
+
+
+def true_numbers(page, lines):
+    matches = match_lines(page.lines, list(map(baseline_of, lines)))
+    return [matches.get(index) for index in range(len(lines))]
+
+
+@pytest.mark.parametrize(
+    ("columns", "degrees", "scale"),
+    [
+        (1, 0, 1),
+        (2, 0, 4),
+        (3, 0, 0.7),
+        (4, 0, 1),
+        (2, 9, 1),
+        (1, -20, 2),
+        (2, 90, 1),
+        (1, 180, 2),
+        (2, 274, 1),
+    ],
+)
+def test_every_line_is_found_in_order_and_cut_upright(finder, columns, degrees, scale):
+    page = drawn_page(columns).turned(degrees, scale)
+    lines = lines_on(finder, page.image)
+    assert true_numbers(page, lines) == [line.index for line in lines] == list(range(10 * columns))
+    for line, true in zip(lines, page.lines, strict=True):
+        path = reading_path(line.outline, line.baseline, line.orientation)
+        assert (path[-1] - path[0]) @ (true.points[-1] - true.points[0]) > 0
+        assert 0.6 < Strip(line.outline, path, page.image.size).height / true.height < 1.4
+
+
+def test_right_to_left_columns(finder):
+    page = drawn_page(2)
+    assert true_numbers(page, lines_on(finder, page.image, right_to_left=True)) == [
+        *range(10, 20),
+        *range(10),
+    ]
+
+
+def test_a_note_across_the_margin_comes_last(finder):
+    page, note = drawn_page(rows=14), drawn_page(rows=2, width=330, seed=1).turned(90)
+    image = Image.new("L", (page.image.width + note.image.width, page.image.height), 255)
+    image.paste(page.image)
+    image.paste(note.image, (page.image.width, 0))
+    assert [line.orientation for line in lines_on(finder, image)] == [0] * 14 + [90] * 2
+
+
+def test_pages_without_text(finder):
+    rng = np.random.default_rng(0)
+    photograph = Image.fromarray(rng.integers(256, size=(20, 15), dtype=np.uint8)).resize((600, 800))
+    plain = [
+        np.full(shape, level, np.uint8) for shape in [(1, 1), (3, 4000), (400, 300)] for level in (0, 255)
+    ]
+    for pixels in (*plain, rng.normal(220, 6, (600, 400)).astype(np.uint8), np.asarray(photograph)):
+        assert finder.find(pixels) == []
+
+
+def test_threads_and_copies_find_the_same(finder):
+    pages = [drawn_page(columns).image for columns in (1, 2)] * 2
+    with Threads(3) as pool:
+        shared = pool.map(lambda page: lines_on(finder, page), pages)
+    for page, lines in zip(pages, shared, strict=True):
+        alone = lines_on(pickle.loads(pickle.dumps(finder)), page)
+        assert_array_equal(*(np.concatenate([line.outline for line in each]) for each in (lines, alone)))
+
+
+@pytest.mark.parametrize(
+    "pixels", [np.zeros((9, 9, 3), np.uint8), np.zeros((9, 9)), np.zeros((0, 9), np.uint8)]
+)
+def test_only_grey_pages_are_taken(finder, pixels):
+    with pytest.raises(InputError, match="not a grey page"):
+        finder.find(pixels)
+
+
+def test_the_shipped_file_is_small_and_int8(finder):
+    assert SHIPPED_FINDER.stat().st_size < 2e6
+    assert all(matrix.is_int8 for matrix in finder.parts.network.matrices.values())
+    assert "line finder" in run("info", "lines").out
+
+
+def test_convert_gives_int8_and_no_other_format(finder, tmp_path):
+    write_model(SegmentationModel(finder.parts.network.to_float()), path := tmp_path / "float.safetensors")
+    for _ in range(2):
+        assert run("convert", path, tmp_path / "small.safetensors", "--int8").status == 0
+    assert read_finder(tmp_path / "small.safetensors").network.is_int8
+    assert "only our own format" in run("convert", path, tmp_path / "finder.traineddata").err
+
+
+def test_a_model_of_the_wrong_kind_is_named(tmp_path):
+    with pytest.raises(InputError, match="is a line finder, and reads no text"):
+        lstmnet.load(SHIPPED_FINDER)
+    write_model(bar_model(), path := tmp_path / "reader.safetensors")
+    with pytest.raises(InputError, match="is not a line finder"):
+        load_finder(path)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "[1,0,0,1 Mp2,2 O2l10]",
+        "[1,0,0,1 Mp4,4 O2l9]",
+        "[1,32,0,1 Mp4,4 O2l10]",
+        "[1,0,0,1 Mp4,4 Lfys4 Up8,1 O2l10]",
+    ],
+)
+def test_a_network_that_gives_other_maps_is_refused(spec):
+    with pytest.raises(InputError, match="line finder's network"):
+        SegmentationModel(Network.from_spec(spec))

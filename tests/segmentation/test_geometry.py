@@ -1,0 +1,149 @@
+"""The steps after the network, on perfect maps and known lines."""
+
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from PIL import Image, ImageDraw
+
+from lstmnet.document import TextLine, rectangle
+from lstmnet.segmentation.baselines import Baseline, axes, baseline_of
+from lstmnet.segmentation.maps import BASELINE, TURNS
+from lstmnet.segmentation.matching import match_lines
+from lstmnet.segmentation.ordering import ordered_blocks
+from lstmnet.segmentation.outlines import outline_of
+from lstmnet.segmentation.pruning import without_doubles, without_facing_page
+from lstmnet.segmentation.tracing import trace_baselines
+from lstmnet.training.tasks.segmentation.targets import draw_targets, segments_of
+from tests.segmentation.pages import column_of, drawn_page, level_line
+
+
+def perfect_maps(lines):
+    return draw_targets(segments_of(lines), (384, 256))[0]
+
+
+@given(slope=st.floats(-0.25, 0.25), bend=st.floats(-5, 5), height=st.floats(12, 26), y=st.floats(80, 90))
+def test_tracing_gives_back_the_lines_that_the_targets_were_drawn_from(slope, bend, height, y):
+    points = np.array([[30, y], [150, y + 120 * slope + bend], [270, y + 240 * slope]])
+    truth = [Baseline(points + np.array([0, row * height]), 0.7 * height, 0.3 * height) for row in range(3)]
+    found = sorted(trace_baselines(perfect_maps(truth)), key=lambda line: line.points[0, 1])
+    for true, line in zip(truth, found, strict=True):
+        assert_allclose(line.points[[0, -1], 0], [30, 270], atol=3.5)
+        assert_allclose(line.points[:, 1], np.interp(line.points[:, 0], *true.points.T), atol=1.6)
+        assert_allclose(line[1:], true[1:], rtol=0.1)
+
+
+def test_a_gap_is_bridged_unless_a_line_ends_there():
+    maps = perfect_maps([level_line(20, 300, 50)])
+    maps[30:36, :, BASELINE] = 0
+    assert [round(line.length) for line in trace_baselines(maps)] == [280]
+    for gap in (0, 24):
+        assert (
+            len(trace_baselines(perfect_maps([level_line(20, 140, 50), level_line(140 + gap, 300, 50)]))) == 2
+        )
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_turned_lines_have_a_turn_but_no_baseline(quarters):
+    line = level_line(-80, 80, 0).moved(np.c_[axes(quarters * np.pi / 2).T, (128, 128)])
+    maps = perfect_maps([line])
+    assert np.flatnonzero(maps[..., TURNS].any(axis=(0, 1))).tolist() == [quarters]
+    assert trace_baselines(maps) == []
+
+
+def test_the_baseline_of_a_line_in_a_file():
+    outline, rightward = rectangle(10, 0, 110, 20), np.array([[10.0, 14], [110, 14]])
+    for given_points, ascent in ((rightward, 14), (rightward[::-1], 14), (None, 15)):
+        line = baseline_of(TextLine(None, outline, given_points))
+        assert_allclose(line.points, [[10, ascent], [110, ascent]], atol=1e-9)
+        assert_allclose(line[1:], (ascent, 20 - ascent))
+    assert baseline_of(TextLine(None, rectangle(10, 5, 110, 5))) is None
+
+
+def test_split_merged_and_doubled_lines_are_errors():
+    truth = [level_line(0, 200, 20), level_line(0, 90, 50), level_line(110, 200, 50), level_line(0, 200, 80)]
+    found = [level_line(0, 90, 20), level_line(110, 200, 20), level_line(0, 200, 50)]
+    found += [level_line(0, 200, 85), level_line(10, 190, 82)]
+    assert match_lines(truth, found) == {4: 3}
+
+
+@pytest.mark.parametrize("degrees", [0, 7, 90, 180])
+def test_an_outline_holds_all_ink_of_its_line_and_none_of_the_others(degrees):
+    page = drawn_page(rows=3)
+    alone = Image.new("L", page.image.size, 255)
+    alone.paste(page.image.crop((0, 79, alone.width, 104)), (0, 79))
+    page, alone = page.turned(degrees, 2), page._replace(image=alone).turned(degrees, 2)
+    line = page.lines[1]
+    inward = np.outer([1, -1], axes(line.angle)[0]) * 0.4 * line.height  # The network may stop short.
+    inside = Image.new("1", page.image.size)
+    outline = outline_of(line._replace(points=line.points + inward), np.asarray(page.image))
+    ImageDraw.Draw(inside).polygon(np.floor(outline).ravel().tolist(), 1)
+    assert ((np.asarray(page.image) < 128) & np.asarray(inside) == (np.asarray(alone.image) < 128)).all()
+
+
+LAYOUTS = {
+    "title over three columns": [
+        [level_line(100, 500, 0, 40)],
+        *(column_of(left, left + 180, 60, 8) for left in (0, 200, 400)),
+    ],
+    "columns above and below a heading": [
+        *(column_of(left, left + 280, 0, 5) for left in (0, 300)),
+        [level_line(150, 430, 140)],
+        *(column_of(left, left + 280, 180, 5) for left in (0, 300)),
+    ],
+    "page number and catchword": [
+        [level_line(550, 580, 0)],
+        *(column_of(left, left + 280, 30, 8) for left in (0, 300)),
+        [level_line(100, 160, 250)],
+    ],
+    "double page": [
+        *([level_line(0, 30, 0)], column_of(0, 300, 50, 8)),
+        *([level_line(690, 720, 0)], column_of(420, 720, 50, 8)),
+    ],
+    "notes": [column_of(100, 500, 0, 12), column_of(0, 85, 30, 2), column_of(0, 85, 200, 2)],
+    "a row in two parts": [
+        [
+            *column_of(0, 400, 0, 3),
+            level_line(0, 150, 74),
+            level_line(220, 400, 70),
+            *column_of(0, 400, 96, 3),
+        ]
+    ],
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+@pytest.mark.parametrize(("degrees", "right_to_left"), [(0, False), (-8, False), (183, False), (90, True)])
+def test_reading_order(name, degrees, right_to_left):
+    numbered = list(enumerate((number, line) for number, block in enumerate(LAYOUTS[name]) for line in block))
+    random.Random(0).shuffle(numbered)
+    lines = [line for _, (_, line) in numbered]
+    if right_to_left:
+        lines = [line._replace(points=line.points[::-1] * (-1, 1)) for line in lines]
+    turn = np.c_[3 * axes(np.radians(degrees)), (0, 0)]
+    blocks = ordered_blocks([line.moved(turn) for line in lines], right_to_left)
+    assert [numbered[line][0] for block in blocks for line in block.lines] == list(range(len(lines)))
+    assert [len(block.lines) for block in blocks] == list(map(len, LAYOUTS[name]))
+    assert sum(block.is_note for block in blocks) == 2 * (name == "notes")
+
+
+@given(st.lists(st.tuples(st.integers(0, 30), st.integers(1, 15), st.integers(0, 30)), max_size=40))
+def test_any_lines_are_each_ordered_once(places):
+    lines = [level_line(10 * left, 10 * (left + length), 8 * y) for left, length, y in places]
+    assert sorted(line for block in ordered_blocks(lines) for line in block.lines) == list(range(len(lines)))
+
+
+def test_a_facing_page_is_dropped_but_not_notes_or_the_figures_of_a_close_crop():
+    text = column_of(150, 550, 0, 10)
+    assert len(without_facing_page(text + column_of(0, 70, 0, 10), 600)) == 10
+    assert len(without_facing_page(text + column_of(580, 640, 0, 10), 640)) == 10
+    assert len(without_facing_page(text + column_of(30, 120, 0, 10), 600)) == 20
+    assert len(without_facing_page(column_of(0, 400, 0, 10) + column_of(570, 600, 0, 10), 600)) == 20
+
+
+def test_a_piece_within_a_line_is_dropped_but_not_an_insertion_above_it():
+    lines = [level_line(0, 300, 50), level_line(50, 90, 54), level_line(150, 190, 39, 10)]
+    assert [line.points[0, 0] for line in without_doubles(lines)] == [0, 150]
