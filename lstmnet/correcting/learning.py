@@ -71,6 +71,7 @@ class Learner:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=environment,
+                process_group=0,  # Ctrl-C is for us alone.
                 creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
             )
         with process:  # `communicate` would close its stdin, which tells it to stop.

@@ -17,7 +17,8 @@ from lstmnet.lines.scans import Scan, scans_in
 from lstmnet.lines.sources.inventory import Inventory
 from lstmnet.lines.sources.pairs import LineFiles, without_variant
 
-LINES_A_SHEET = 50
+_LINES_A_SHEET = 50
+_BYTES_OF_A_LINE = 200
 
 
 def list_sheets(folder: Path, find: FindRegions) -> list[Sheet]:
@@ -37,21 +38,18 @@ def list_sheets(folder: Path, find: FindRegions) -> list[Sheet]:
     for listing in inventory.folders.walk(str(folder)):
         lines = {}
         for image, transcription in _images(listing):
-            if inventory.is_page_image(image):
-                scans = list(scans_in(image)) if image.lower().endswith(MULTI_PAGE_SUFFIXES) else []
-                scans = scans if len(scans) > 1 else []  # Some pages of a book may have no file yet.
-            elif not image.lower().endswith(PDF) and (os.path.lexists(transcription) or _is_line(image)):
+            is_described = inventory.is_page_image(image)
+            if not is_described and _is_line(image, transcription):
                 lines[image] = transcription
                 continue
-            else:
-                scans = (
-                    list(scans_in(image)) if image.lower().endswith(MULTI_PAGE_SUFFIXES) else [Scan.of(image)]
-                )
+            scans = list(scans_in(image)) if image.lower().endswith(MULTI_PAGE_SUFFIXES) else [Scan.of(image)]
+            if is_described and len(scans) == 1:  # But some pages of a book may have no file yet.
+                continue
             for scan in scans:
                 name = relative_name(scan.source, folder)
                 pages.setdefault(name, PageSheet(folder, name, find, scan))
         ordered = sorted(lines.items(), key=lambda pair: _natural_key(pair[0]))
-        pairs += [PairSheet(folder, dict(block)) for block in blocks_of(ordered, LINES_A_SHEET)]
+        pairs += [PairSheet(folder, dict(block)) for block in blocks_of(ordered, _LINES_A_SHEET)]
     if not pages and not pairs:
         raise InputError("holds nothing to correct", "put scans, PDFs, PAGE or ALTO files in it", folder)
     return [pages[name] for name in sorted(pages, key=_natural_key)] + pairs
@@ -67,8 +65,13 @@ def _images(listing: Listing) -> Iterator[tuple[str, str]]:
             yield listing.prefix + name, files.find(stem, TRANSCRIPTION) or new
 
 
-def _is_line(image: str) -> bool:
+def _is_line(image: str, transcription: str) -> bool:
+    """A short text spares opening the image. A long one may be that of a whole page."""
+    if image.lower().endswith(PDF):
+        return False
     try:
+        if os.path.lexists(transcription) and os.lstat(transcription).st_size <= _BYTES_OF_A_LINE:
+            return True
         with Path(image).open("rb") as file:
             opened = open_image(file)
             return not has_page_size(opened.size) and not getattr(opened, "is_animated", False)

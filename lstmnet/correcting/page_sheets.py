@@ -56,13 +56,15 @@ class PageSheet(Sheet):
 
     def write(self, entry: Entry, text: str, confirmed: bool) -> None:
         assert isinstance(entry.line, PageLine)
-        path, page, old = self._with_lines_stored(), entry.line.page_image.page, entry.line.text_line
+        page, old = entry.line.page_image.page, entry.line.text_line
         if any(old is line for region in self._found or () for line in region.lines):
+            self._with_lines_stored()
             page = self._stored()  # A found line has its place in the file only now.
             old = next(line for line in page.lines if line.id == old.id)
         new = replace(old, text=text, unchecked=bool(text) and not confirmed, partial=False)
         page = page.map_lines(lambda line: new if line.index == old.index else line)
         page = replace(page, image=None)  # The image keeps the name that the file gives it.
+        path = self.inside(page.file)
         write_atomically(path, files.update(str(path), page, origin=_ORIGIN))
 
     def draw(self, box: tuple[float, float, float, float]) -> str:

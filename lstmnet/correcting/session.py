@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import os
 import re
 import threading
@@ -168,15 +169,16 @@ class Session:
     def text(self, with_readings: bool) -> Iterator[str]:
         """Sheet by sheet, a row for each line, and an empty one after each sheet that has any text."""
         for number, sheet in enumerate(self.sheets):
-            if with_readings:
-                rows = [line.guess.text if line.guess else line.text for line in self.view(number).lines]
-            else:
-                try:
-                    rows = (
-                        [each.text for each in sheet.load()[0] if each.confirmed] if sheet.has_lines else []
-                    )
-                except InputError:
-                    continue
+            try:
+                entries = self.load(number)[0] if with_readings or sheet.has_lines else []
+            except InputError as error:
+                logging.getLogger("lstmnet").warning("The text lacks %s: %s", sheet.name, error)
+                continue
+            rows = [each.text for each in entries if each.confirmed]
+            if with_readings and len(rows) < len(entries):
+                rows = [
+                    line.guess.text if line.guess else line.text for line in self.view(number).lines
+                ] or rows
             if any(rows):
                 yield "".join(f"{row}\n" for row in rows if row) + "\n"
 

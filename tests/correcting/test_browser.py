@@ -214,11 +214,14 @@ def test_a_second_tab_is_told_before_it_replaces_newer_text(folder, serve, visit
     expect(field(second, 1)).to_have_value("next")
     second.keyboard.press("Enter")
     expect(second.locator("li.failed .note bdi")).to_have_text("first")
-    assert ground_truth(folder) == ["first", "next"]
+    second.keyboard.press("Enter")
+    expect_states(second, "confirmed", "confirmed", "confirmed")
+    expect(second.get_by_role("alert")).to_contain_text("Line 1 of scan.png is not saved")
+    assert ground_truth(folder) == ["first", "next", "b2a1"]
 
     field(second, 0).press("Enter")
     expect(second.locator("li.failed")).to_have_count(0)
-    assert ground_truth(folder) == ["second", "next"]
+    assert ground_truth(folder) == ["second", "next", "b2a1"]
 
 
 def test_the_model_learns_and_reads_again_all_but_the_line_at_hand(folder, serve, visit, tmp_path):

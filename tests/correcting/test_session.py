@@ -188,6 +188,7 @@ def test_any_text_is_stored_as_typed_or_refused(kind, folder, start):
 def test_sheets_come_in_natural_order_and_only_the_one_asked_for_is_searched(folder, start, finder):
     for name in "p10", "p2":
         write_scan(folder, name)
+    samples.write(folder / "p2.gt.txt", 30 * "A whole page.\n")
     write_page(folder, "p3")
     scanned_pdf(folder / "q.pdf", bar_page("a"), bar_page("b"))
     write_pairs(folder / "lines", 51 * ["a"])

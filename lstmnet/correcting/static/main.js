@@ -50,7 +50,7 @@ async function goOnFrom(row) {
   if (number !== undefined) return turnTo(number);
   if (firstOpen(sheet.rows)) return sheet.select(firstOpen(sheet.rows));
   sheet.select(row);
-  announce("That was the last open line.", true);
+  tell("That was the last open line.");
 }
 
 async function walkOn() {
@@ -62,7 +62,7 @@ async function walkOn() {
   }
   setOrder("reading");
   sheet.select(sheet.current ?? sheet.rows[0]);
-  announce(taken.end, true);
+  tell(taken.end);
 }
 
 function setOrder(order) {
@@ -74,15 +74,17 @@ function setOrder(order) {
 
 async function confirmLine(row, text) {
   const wasOpen = row.isOpen;
-  announce("");
   const saving = row.save(text, true, (before) => remember(row, before, text));
-  const moving = walk ? walkOn() : wasOpen ? goOnFrom(row) : step(1);
-  const [saved] = await Promise.allSettled([saving, moving]);
-  if (saved.status === "rejected") {
-    // The user may be typing in the next line already, so the focus stays.
-    announce(`Line ${row.part(".number").textContent} of ${folder.sheets[row.sheet]} is not saved: ${saved.reason.message}`);
-  }
-  await moving;
+  tell();
+  saving.catch(() => tell()); // The user may be typing in the next line by then, so the focus stays.
+  await (walk ? walkOn() : wasOpen ? goOnFrom(row) : step(1));
+}
+
+/** Shows good `news` or none. But a line that could not be saved comes first, however far back it lies. */
+function tell(news = "") {
+  const row = sheet.failedRow, number = row?.part(".number").textContent;
+  if (row) announce(`Line ${number} of ${folder.sheets[row.sheet]} is not saved. The note under it says why.`);
+  else announce(news, true);
 }
 
 function remember(row, before, text) {
@@ -99,7 +101,7 @@ function remember(row, before, text) {
 
 async function draw(box) {
   const { number } = sheet.view;
-  announce("");
+  tell();
   const { key } = await inTurn(() => ask(`sheets/${number}/lines`, "POST", box));
   await turnTo(number, () => sheet.find(key));
   const { line } = sheet.find(key);
@@ -129,7 +131,7 @@ let undone = Promise.resolve();
 function undo() {
   undone = undone.catch(() => {}).then(async () => {
     await inTurn(() => {}); // The last change may still be on its way.
-    announce("");
+    tell();
     const undoing = undoings.pop();
     byId("undo").disabled = !undoings.length;
     await undoing?.();
@@ -143,7 +145,7 @@ async function poll() {
   try {
     const { number } = sheet.view;
     const status = await ask(`sheets/${number}/status`);
-    if (isUnreachable) announce("");
+    if (isUnreachable) tell();
     isUnreachable = false;
     showStatus(folder, status);
     palette.show(status.palette);
@@ -162,7 +164,9 @@ async function poll() {
 /** What a key does, if anything. `row` is the one being typed in. */
 function actionOf(event, row) {
   const withControl = event.ctrlKey || event.metaKey, isPlain = !(withControl || event.altKey || event.shiftKey);
-  if (withControl && !event.shiftKey && event.key.toLowerCase() === "z") return row?.isEdited && row.editor.isTyped ? null : undo;
+  if (withControl && !event.shiftKey && event.key.toLowerCase() === "z") {
+    return row?.isEdited && row.editor.isTyped ? null : undo; // Typing is the browser's to undo.
+  }
   if (withControl && event.key === "Enter") return () => row?.takeOffer();
   if (event.key === "Enter" && row) return () => event.repeat || confirmLine(row, row.editor.text);
   if (!isPlain || event.target.matches("select")) return null;
@@ -173,7 +177,12 @@ function actionOf(event, row) {
     ArrowDown: () => step(1),
     PageUp: () => turnTo(sheet.view.number - 1),
     PageDown: () => (walk ? walkOn() : turnTo(sheet.view.number + 1)),
-    Escape: () => (sheet.scan.isDrawing ? sheet.scan.setDrawing(false) : row ? row.revert() : refocus()),
+    Escape: () => {
+      if (sheet.scan.isDrawing) sheet.scan.setDrawing(false);
+      else row?.revert();
+      refocus();
+      tell();
+    },
     F1: () => byId("help").togglePopover(),
     F2: () => palette.focus(),
   }[event.key];

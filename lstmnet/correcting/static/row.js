@@ -38,6 +38,10 @@ export class Row {
     return this.editor.text !== this.#shown || this.#failure !== null;
   }
 
+  get hasFailed() {
+    return this.#failure !== null && !this.#saves;
+  }
+
   get isOpen() {
     return this.line.state === "open" && !this.#saves;
   }

@@ -26,6 +26,11 @@ export class Sheet {
     return [...this.#known.values()].some((row) => row.isEdited);
   }
 
+  /** A row, of any sheet, that could not be saved. */
+  get failedRow() {
+    return [...this.#known.values()].find((row) => row.hasFailed);
+  }
+
   find(key) {
     return this.rows.find((row) => row.line.key === key);
   }
