@@ -19,6 +19,8 @@ _BLOCK_GAP = 1.6  # In the usual distances from line to line.
 _NARROW = 0.45  # Notes and running heads are at most this share as wide as the text.
 _LEAST_TEXT = 4  # Lines of a column that can have notes.
 
+_Part = tuple[np.ndarray, bool]  # Some lines, and whether they are notes beside a text.
+
 
 class Block(NamedTuple):
     lines: list[int]  # Their numbers, in reading order.
@@ -29,9 +31,7 @@ def ordered_blocks(lines: Sequence[Baseline], right_to_left: bool = False) -> li
     """Marginal notes come last, so that they do not interrupt the text."""
     if not lines:
         return []
-    layout = _Layout(lines, right_to_left)
-    blocks = layout.blocks(layout.y.argsort(kind="stable"), False)
-    return sorted(blocks, key=lambda block: block.is_note)
+    return sorted(_Layout(lines, right_to_left).blocks(), key=lambda block: block.is_note)
 
 
 class _Layout:
@@ -46,20 +46,27 @@ class _Layout:
             [(path[0, 0], path[-1, 0], path[:, 1].mean()) for path in self.paths]
         ).T
 
-    def blocks(self, lines: np.ndarray, is_note: bool) -> Iterator[Block]:
+    def blocks(self) -> Iterator[Block]:
+        waiting = [(self.y.argsort(kind="stable"), False)]
+        while waiting:
+            lines, is_note = waiting.pop()
+            if parts := list(self._parts(lines)):
+                waiting += [(part, is_note or is_beside) for part, is_beside in parts[::-1] if len(part)]
+            else:
+                yield from self._paragraphs(lines, is_note)
+
+    def _parts(self, lines: np.ndarray) -> Iterator[_Part]:
+        """What the best gutter divides the lines into, in reading order. Nothing if there is no gutter."""
         gutters = np.unique((self.left[lines] / _TOLERANCE).round())[1:] * _TOLERANCE
-        bands = max((self._bands(lines, x) for x in gutters), key=_rows_side_by_side, default=[])
-        if not bands:
-            yield from self._paragraphs(lines, is_note)
-            return
         done = 0
-        for start, is_right in bands:
-            if start > done:
-                yield from self.blocks(lines[done:start], is_note)
+        for start, is_right in max(
+            (self._bands(lines, x) for x in gutters), key=_rows_side_by_side, default=[]
+        ):
+            yield lines[done:start], False
             done = start + len(is_right)
-            yield from self._columns(lines[start:done], is_right, is_note)
-        if done < len(lines):
-            yield from self.blocks(lines[done:], is_note)
+            yield from self._columns(lines[start:done], is_right)
+        if done:
+            yield lines[done:], False
 
     def _bands(self, lines: np.ndarray, x: float) -> list[tuple[int, np.ndarray]]:
         """Each run of lines on both sides of x: its first place in `lines`, and which are on the right."""
@@ -70,25 +77,23 @@ class _Layout:
         bands = []
         for run in np.flatnonzero(ends - starts > _LEAST_TEXT - 1):
             sides, y = is_right[starts[run] : ends[run]], self.y[lines[starts[run] : ends[run]]]
-            if 0 < sides.sum() < len(sides) and max(y[sides][0], y[~sides][0]) < _SAME_ROW + min(
-                y[sides][-1], y[~sides][-1]
-            ):
+            one, other = y[sides], y[~sides]
+            if len(one) and len(other) and max(one[0], other[0]) < min(one[-1], other[-1]) + _SAME_ROW:
                 bands.append((int(starts[run]), sides))
         return bands
 
-    def _columns(self, lines: np.ndarray, is_right: np.ndarray, is_note: bool) -> Iterator[Block]:
+    def _columns(self, lines: np.ndarray, is_right: np.ndarray) -> Iterator[_Part]:
         sides = lines[~is_right], lines[is_right]
         widths = [np.percentile(self.right[side] - self.left[side], 75) for side in sides]
         is_text = [len(side) >= _LEAST_TEXT for side in sides]
         gutter = np.median(self.left[sides[1]]) - np.percentile(self.right[sides[0]], 75)
         are_pages = all(is_text) and gutter > _BETWEEN_PAGES
         if not are_pages and (parts := self._without_head_or_foot(lines, max(widths))):
-            for part in parts:
-                yield from self.blocks(part, is_note)
+            yield from ((part, False) for part in parts)
             return
         for this, other in ((0, 1), (1, 0)):
             is_beside = widths[this] < _NARROW * widths[other] and len(sides[this]) < 0.8 * len(sides[other])
-            yield from self.blocks(sides[this], is_note or bool(is_beside and is_text[other]))
+            yield sides[this], bool(is_beside and is_text[other])
 
     def _without_head_or_foot(self, lines: np.ndarray, width: float) -> list[np.ndarray]:
         """Part a first or a last row that stands alone from the rest, if there is one."""

@@ -12,9 +12,10 @@ _ROWS_A_HEIGHT, _COLUMNS_A_HEIGHT = 32, 8
 _OVERHANG = 1.0  # How far past each end of the baseline its letters may go on.
 _LETTER_GAP = 0.3  # Ink that is nearer to the end than this belongs to the line.
 _END_MARGIN = 0.125
-_UPPER_RANGE, _LOWER_RANGE = (0.55, 0.4), (0.8, 0.3)  # A seam may move in by a share, and out by a distance.
+_MOST_OUTWARD = 0.55  # How far a seam may lie outside the predicted height.
+_LEAST_ASCENT, _LEAST_DESCENT = 0.55, 0.2  # And how far inside, as shares of what is predicted.
 # What a seam pays at each column, where crossing black ink costs 1:
-_STRAYING = 1.0  # For the squared distance from where the network expects it.
+_STRAYING = 3.0  # For the squared distance from where the network expects it.
 _MOVING = 0.25  # For the distance that it rises or falls.
 _NOISE = 0.15  # Of the darkness of the line's ink. Anything fainter is paper.
 _INK = 0.4
@@ -28,8 +29,8 @@ def outline_of(line: Baseline, pixels: np.ndarray) -> np.ndarray:
     overhang = round(_OVERHANG * _COLUMNS_A_HEIGHT)
     edges = knots[0] + column_step * np.arange(-overhang, round(line.length / column_step) + overhang + 1)
     levels = np.interp(edges, knots, knot_levels)
-    first_row = -math.ceil((line.ascent + _UPPER_RANGE[1] * height) / row_step)
-    last_row = math.ceil((line.descent + _LOWER_RANGE[1] * height) / row_step)
+    first_row = -math.ceil((line.ascent + _MOST_OUTWARD * height) / row_step)
+    last_row = math.ceil((line.descent + _MOST_OUTWARD * height) / row_step)
     depths = np.arange(first_row, last_row + 1) * row_step
 
     darkest = np.empty((len(edges) - 1, len(depths)), np.uint8)
@@ -37,10 +38,8 @@ def outline_of(line: Baseline, pixels: np.ndarray) -> np.ndarray:
     ink = _as_ink(darkest, darkest[overhang:-overhang])
     costs = ink.copy()  # With the rows beside it, so that a seam keeps some distance.
     costs[:, 1:-1] += 0.5 * (ink[:, :-2] + ink[:, 2:])
-    top = _seam(costs, depths / height, -line.ascent / height, depths <= -_UPPER_RANGE[0] * line.ascent)
-    bottom = _seam(
-        costs, depths / height, line.descent / height, depths >= (1 - _LOWER_RANGE[0]) * line.descent
-    )
+    top = _seam(costs, depths / height, -line.ascent / height, depths <= -_LEAST_ASCENT * line.ascent)
+    bottom = _seam(costs, depths / height, line.descent / height, depths >= _LEAST_DESCENT * line.descent)
 
     columns = np.arange(len(ink))
     is_body = (depths > -0.75 * line.ascent) & (depths < 0.25 * line.descent + row_step)

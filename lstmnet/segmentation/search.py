@@ -10,7 +10,7 @@ from lstmnet.segmentation.views import View
 Viewer = Callable[[float, float], View]  # Takes a scale, and an anticlockwise turn in degrees.
 
 _FIRST_PIXELS = 480_000  # At this size, the lines of an ordinary page are about as high as they should be.
-_MOST_PIXELS = 12_000_000
+_MOST_PIXELS, _LONGEST_SIDE = 12_000_000, 6_000
 _MOST_ENLARGEMENT = 3.0
 _OTHER_SCALES = 2.5, 0.4  # To try, if the first view shows little text.
 _LITTLE_TEXT = 40  # In cells: a word.
@@ -25,8 +25,7 @@ _MOST_SKEW = 3.0  # In degrees.
 
 def upright_lines(size: tuple[int, int], view_at: Viewer) -> list[list[Baseline]]:
     """The lines of a page of this size: a list for each direction of writing, the main one first."""
-    # With the margin that the network's tiles may add, for an image that is only a thin strip.
-    largest = min(_MOST_ENLARGEMENT, math.sqrt(_MOST_PIXELS / math.prod(size)), _MOST_PIXELS / 64 / max(size))
+    largest = min(_MOST_ENLARGEMENT, math.sqrt(_MOST_PIXELS / math.prod(size)), _LONGEST_SIDE / max(size))
     view = _first_view(min(math.sqrt(_FIRST_PIXELS / math.prod(size)), largest, 1.0), largest, view_at)
     view = _turned(_rescaled(view, largest, view_at), view_at)
     if not (lines := view.baselines()):

@@ -1,19 +1,32 @@
 """From the network's maps to baselines: follow each ridge, and join the pieces of one line."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from lstmnet.compiling import jit
 from lstmnet.segmentation.baselines import Baseline, usual_angle
-from lstmnet.segmentation.maps import ASCENT, BASELINE, END, HEIGHT, START, STRIDE, TURNS, decoded_height
+from lstmnet.segmentation.maps import (
+    ASCENT,
+    BASELINE,
+    END,
+    HEIGHT,
+    LINE_HEIGHT,
+    START,
+    STRIDE,
+    TURNS,
+    decoded_height,
+)
 
 _RIDGE = 0.3  # The least probability on a ridge.
-_SURE = 0.45  # The least mean probability of a line.
+_APART = np.array([-5.1, 3.2, 12.4, 4.8, 1.9, 5.5, 3.2])
+_REAL = np.array([-5.5, 9.5, 0, 0, 0.3, 0.2, -1.2])
+_AROUND = 22  # In cells: about five lines.
 _MAX_STEP = 1.7  # How far a ridge may rise from column to column, in rows of the baseline map.
-_BREAK = 0.35  # How probable an end and a start must be to part two pieces.
+_BREAK = 0.15  # The least sign of an end and a start at which a ridge is cut.
 # In line heights:
-_MAX_GAP, _MAX_OFFSET = 2.5, 0.3  # Between the pieces of one line, along it and across it.
+_MAX_GAP, _MAX_OFFSET = 3.0, 0.45  # Between the pieces of one line, along it and across it.
 _MAX_OVERLAP = 1.0
 _LEAST_LENGTH = 0.35
 _SHORT = 3.0  # The slope of a shorter line is mostly noise, so it takes that of the page.
@@ -32,17 +45,19 @@ class _Ridge(NamedTuple):
     height: np.ndarray
     ascent: np.ndarray
     upright: np.ndarray
+    starts_around: np.ndarray  # How many lines above and below start here too, as at the edge of a column.
+    ends_around: np.ndarray
 
 
 def trace_baselines(maps: np.ndarray, least_upright: float = 0) -> list[Baseline]:
     """The upright lines, in the pixels of the network's input."""
-    pieces = [piece for ridge in _ridges(maps) for piece in _split(ridge)]
-    ridges = [_Ridge(*each) for each in _joined(pieces)]
-    lines = [
-        _fitted(ridge)
-        for ridge in ridges
-        if ridge.probability.mean() >= _SURE and ridge.upright.mean() >= least_upright
-    ]
+    pieces = sorted(
+        (piece for ridge in _ridges(maps) for piece in _split(ridge)), key=lambda piece: piece[0, 0]
+    )
+    if not pieces:
+        return []
+    ridges = [_Ridge(*each) for each in _joined(pieces) if np.dot(_line_evidence(each), _REAL) > 0]
+    lines = [_fitted(ridge) for ridge in ridges if ridge.upright.mean() >= least_upright]
     lines = [line for line in lines if line.length >= _LEAST_LENGTH * line.height]
     if not lines:
         return []
@@ -63,10 +78,19 @@ def _ridges(maps: np.ndarray) -> list[np.ndarray]:
     _link(np.ascontiguousarray(columns), levels, labels)
     cells = maps[columns, rows // 2].T
     x, y = (columns + 0.5) * STRIDE, levels * STRIDE / 2
+    around = (_lines_around(maps[..., channel], columns, rows // 2) for channel in (START, END))
     heights, upright = decoded_height(cells[HEIGHT]), cells[TURNS][0]
-    fields = np.array([x, y, here, cells[START], cells[END], heights, cells[ASCENT], upright])
+    fields = np.array([x, y, here, cells[START], cells[END], heights, cells[ASCENT], upright, *around])
     order = labels.argsort(kind="stable")
     return np.split(fields[:, order], np.flatnonzero(np.diff(labels[order])) + 1, axis=1) if len(x) else []
+
+
+def _lines_around(ends: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The mean of a map above and below some cells. The lesser side counts most: a title has only one."""
+    sums = np.pad(ends, [(0, 0), (_AROUND + 2, _AROUND + 2)]).cumsum(axis=1)
+    above = sums[columns, rows + _AROUND] - sums[columns, rows]
+    below = sums[columns, rows + 2 * _AROUND + 3] - sums[columns, rows + _AROUND + 3]
+    return (above + below + 2 * np.minimum(above, below)) / (2 * _AROUND)
 
 
 @jit
@@ -84,37 +108,69 @@ def _link(columns: np.ndarray, levels: np.ndarray, labels: np.ndarray) -> None:
 
 
 def _split(fields: np.ndarray) -> list[np.ndarray]:
-    """Cut a ridge where one line ends and the next starts at once."""
+    """Cut a ridge wherever one line may end and the next start. `_joined` mends the wrong cuts."""
     ridge = _Ridge(*fields)
     breaks = np.sqrt(ridge.end[:-2] * ridge.start[2:])
+    breaks += np.sqrt(ridge.ends_around[:-2] * ridge.starts_around[2:]) * (1.2 - ridge.probability[1:-1])
     if len(breaks) < 5 or breaks[2:-2].max() < _BREAK:
         return [fields]
     cut = 3 + int(breaks[2:-2].argmax())
     return _split(fields[:, :cut]) + _split(fields[:, cut + 1 :])
 
 
-def _joined(pieces: list[np.ndarray]) -> list[np.ndarray]:
-    """Bridge each gap where the network saw no end of a line."""
-    if not pieces:
-        return []
-    pieces.sort(key=lambda piece: piece[0, 0])
+def _gaps(pieces: list[np.ndarray]) -> tuple[list[tuple[int, int]], np.ndarray]:
+    """Each piece with the next one to its right, by their numbers; and the evidence of `_APART` for each."""
     heads = _Ridge(*np.array([piece[:, :3].mean(axis=1) for piece in pieces]).T)
     tails = _Ridge(*np.array([piece[:, -3:].mean(axis=1) for piece in pieces]).T)
     lefts, rights = np.array([piece[0, [0, -1]] for piece in pieces]).T
-    links = []
-    for left, (y, height, end) in enumerate(zip(tails.y, tails.height, tails.end, strict=True)):
-        gaps, offsets = (lefts - rights[left]) / height, abs(heads.y - y) / height
+    pairs, evidence = [], []
+    for left, tail in enumerate(map(_Ridge._make, zip(*tails, strict=True))):
+        gaps, offsets = (lefts - rights[left]) / tail.height, abs(heads.y - tail.y) / tail.height
         is_near = (gaps > -_MAX_OVERLAP) & (gaps < _MAX_GAP) & (offsets < _MAX_OFFSET)
         is_near &= (lefts > lefts[left]) & (rights > rights[left])
-        if is_near.any() and np.sqrt(end * heads.start[right := int(is_near.argmax())]) < _BREAK:
-            links.append((abs(gaps[right]) + offsets[right], left, right))
+        if is_near[right := int(is_near.argmax())]:
+            pairs.append((left, right))
+            ends, around = tail.end + heads.start[right], (tail.ends_around, heads.starts_around[right])
+            evidence.append(
+                (
+                    1,
+                    ends,
+                    *around,
+                    max(gaps[right], 0),
+                    offsets[right],
+                    abs(math.log(heads.height[right] / tail.height)),
+                )
+            )
+    return pairs, np.reshape(evidence, (-1, len(_APART)))
+
+
+def _joined(pieces: list[np.ndarray]) -> list[np.ndarray]:
+    """`pieces` are sorted by their left ends."""
+    pairs, evidence = _gaps(pieces)
     previous: dict[int, int] = {}
-    for _, left, right in sorted(links):
-        previous.setdefault(right, left)
+    for odds, (left, right) in sorted(zip((evidence @ _APART).tolist(), pairs, strict=True)):
+        if odds < 0:
+            previous.setdefault(right, left)
     chains: dict[int, list[np.ndarray]] = {}  # By the number of their last piece.
     for number, piece in enumerate(pieces):
         chains[number] = [*chains.pop(previous.get(number, -1), []), piece]
     return [np.concatenate(chain, axis=1) for chain in chains.values()]
+
+
+def _line_evidence(fields: np.ndarray) -> tuple[float, ...]:
+    """That of `_REAL`."""
+    mean = _Ridge(*fields.mean(axis=1).tolist())
+    length, size = math.log(fields.shape[1] * STRIDE / mean.height), abs(math.log(mean.height / LINE_HEIGHT))
+    ridge = _Ridge(*fields)
+    return (
+        1,
+        mean.probability,
+        ridge.probability.max(),
+        ridge.start.max() + ridge.end.max(),
+        length,
+        mean.upright,
+        size,
+    )
 
 
 def _fitted(ridge: _Ridge) -> Baseline:

@@ -15,7 +15,7 @@ CROP = 320, 256  # Width and height.
 
 # The shares of crops that teach the network to tell the scale and the turn of a page that it sees first.
 _FAR_SCALES, _STEEP = 0.1, 0.04
-_QUARTER_TURNS = 0.85, 0.035, 0.08, 0.035
+_QUARTER_TURNS = 0.84, 0.03, 0.1, 0.03
 _ON_A_LINE = 0.6  # The share of crops that are placed on a line, and not just anywhere.
 
 

@@ -21,9 +21,12 @@ from lstmnet.segmentation.maps import (
 
 # The weight of each map in the loss. Heights count only within lines, and their errors are small numbers.
 _WEIGHTS = np.empty(MAPS, np.float32)
-_WEIGHTS[BASELINE], _WEIGHTS[[START, END]], _WEIGHTS[[HEIGHT, ASCENT]], _WEIGHTS[TURNS] = 1, 1, 0, 0.25
+_WEIGHTS[BASELINE], _WEIGHTS[[START, END]], _WEIGHTS[[HEIGHT, ASCENT]], _WEIGHTS[TURNS] = 1, 1, 0, 0.35
 _HEIGHT_WEIGHT, _ASCENT_WEIGHT = 3.0, 1.5
-_END_WEIGHT = 3.0  # Of the baseline near its ends, where lines get merged and short ones missed.
+# Those of the baseline within a line, where most of the error is the marker's unsteady hand; near its ends,
+# where lines get merged; and on a short line, which counts as much in the score as a long one.
+_INNER_WEIGHT, _END_WEIGHT, _SHORT_WEIGHT = 0.5, 2.5, 6.0
+_SHORT = 2.5  # In line heights.
 _MOST_SLOPE = 0.9  # The sine of the steepest line that has a baseline in the maps.
 _FIRST_TURN = TURNS.start
 
@@ -79,7 +82,10 @@ def _draw(segments: np.ndarray, heights: np.ndarray, maps: np.ndarray, weights: 
                         weights[column, row, channel] = 0
                 if not is_upright:
                     continue
+                is_short = segments[index, 6] and segments[index, 7] and length < _SHORT * height
                 for half in range(2 * is_along):
+                    if abs(down) < half_width + STRIDE and weights[column, row, half] == 1:
+                        weights[column, row, half] = _INNER_WEIGHT
                     cover = (half_width - abs(down + (half - 0.5) * cos * STRIDE / 2)) / 2 + 0.5
                     if cover > maps[column, row, half]:
                         maps[column, row, half] = cover if cover < 1 else 1
@@ -89,4 +95,5 @@ def _draw(segments: np.ndarray, heights: np.ndarray, maps: np.ndarray, weights: 
                         if distance < 0.25 * height + STRIDE / 2:
                             maps[column, row, START + side] = 1
                         if distance < height:
-                            weights[column, row, 0] = weights[column, row, 1] = _END_WEIGHT
+                            weight = _SHORT_WEIGHT if is_short and is_along else _END_WEIGHT
+                            weights[column, row, 0] = weights[column, row, 1] = weight
