@@ -122,6 +122,8 @@ def _gaps(pieces: list[np.ndarray]) -> tuple[list[tuple[int, int]], np.ndarray]:
     """Each piece with the next one to its right, by their numbers; and the evidence of `_APART` for each."""
     heads = _Ridge(*np.array([piece[:, :3].mean(axis=1) for piece in pieces]).T)
     tails = _Ridge(*np.array([piece[:, -3:].mean(axis=1) for piece in pieces]).T)
+    heads = heads._replace(start=np.array([_Ridge(*piece).start[:3].max() for piece in pieces]))
+    tails = tails._replace(end=np.array([_Ridge(*piece).end[-3:].max() for piece in pieces]))
     lefts, rights = np.array([piece[0, [0, -1]] for piece in pieces]).T
     pairs, evidence = [], []
     for left, tail in enumerate(map(_Ridge._make, zip(*tails, strict=True))):

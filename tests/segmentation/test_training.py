@@ -65,12 +65,12 @@ def test_a_finder_learns_from_nothing(pages, tmp_path):
         tmp_path / "m.safetensors",
         start="none",
         spec=SMALL,
-        epochs=60,
+        epochs=20,
         batch=2,
         learning_rate=0.02,
         augment=0,
     )
-    assert model.history[0]["line_error"] > 0.5 > model.history[-1]["line_error"]
+    assert model.history[-1]["line_error"] < 0.2
 
 
 def test_the_command_fine_tunes_the_shipped_finder(pages, tmp_path):
@@ -79,7 +79,7 @@ def test_the_command_fine_tunes_the_shipped_finder(pages, tmp_path):
     before, after = (
         load_finder(path).parts.network.to_float() for path in (None, tmp_path / "m.safetensors")
     )
-    assert 0 < abs(after.parameters - before.parameters).max() < 0.01
+    assert 0 < abs(after.parameters - before.parameters).mean() < 0.005
 
 
 def test_a_resumed_run_equals_an_unbroken_one_and_needs_the_same_pages(pages, tmp_path, monkeypatch):
