@@ -33,7 +33,8 @@ OWN_SHARE_FACTOR = 0.3  # In a mixture the training text counts for less: the ne
 MIN_CONTEXT_GAIN = 0.1  # Nats per code by which the n-grams must beat a unigram model.
 # The standard errors by which each must cut the errors. N-grams have passed MIN_CONTEXT_GAIN already.
 DICTIONARY_EVIDENCE, NGRAM_EVIDENCE = 1.5, 0.0
-CALIBRATION_PRIOR = 2.0  # The strength of the L2 penalty that pulls calibration toward the start's.
+# The strength of the L2 penalty that pulls calibration toward the identity, or toward one that was fitted.
+CALIBRATION_PRIOR, FITTED_CALIBRATION_PRIOR = 2.0, 30.0
 
 
 def fit_language(
@@ -177,7 +178,8 @@ def _calibration(results: list[tuple[Reading, str]], start: Language) -> dict[st
     raw = confidences.clip(1e-7, 1 - 1e-7)
     features = np.column_stack([np.log(raw / (1 - raw)), np.ones(len(raw)), uncertainties])
     centre = np.array([start.slope, start.intercept, start.uncertainty_slope])
-    prior = CALIBRATION_PRIOR * np.diag([4.0, 1.0, 2.0])
+    strength = CALIBRATION_PRIOR if start.slope == 1 else FITTED_CALIBRATION_PRIOR
+    prior = strength * np.diag([4.0, 1.0, 2.0])
     fit = np.zeros(3)  # Newton's method overshoots from a confident start, but not from this one.
     for _ in range(25):
         predicted = 0.5 + 0.5 * np.tanh(features @ fit / 2)

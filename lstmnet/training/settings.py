@@ -13,6 +13,7 @@ from lstmnet.storage import read_text
 from lstmnet.training.update_rules import UPDATE_RULES
 
 RECIPES = Path(__file__).with_name("recipes")
+MAX_AUGMENT = 3
 _MAX_RECIPE_BYTES = 1 << 20
 
 
@@ -35,7 +36,7 @@ class Settings:
     minutes: float | None = _number(None, 1e-3, 10**7)
     batch: int | None = _number(None, 1, 1 << 16)
     seed: int = _number(0, 0, 2**63 - 1)
-    augment: float = _number(1.0, 0, 3)
+    augment: float = _number(1.0, 0, MAX_AUGMENT)
     join_words: bool | None = None
     validation_share: float = _number(0.1, 0, 0.5)
 

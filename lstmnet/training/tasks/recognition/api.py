@@ -17,9 +17,10 @@ from lstmnet.training import planning
 from lstmnet.training.checkpoint import Checkpoint
 from lstmnet.training.running import RunRequest, fingerprint, fit_with_checkpoints
 from lstmnet.training.settings import Settings
+from lstmnet.training.tasks.recognition import few_lines
 from lstmnet.training.tasks.recognition.cache import preparation_digest
 from lstmnet.training.tasks.recognition.corpus import LoadOptions
-from lstmnet.training.tasks.recognition.finishing import finished_model, pulled_toward
+from lstmnet.training.tasks.recognition.finishing import finished_model
 from lstmnet.training.tasks.recognition.initial_model import ModelPlan, NetworkFactory, Role
 from lstmnet.training.tasks.recognition.joining import are_single_words
 from lstmnet.training.tasks.recognition.plain_text import ngrams_of, read_plain_text
@@ -84,7 +85,7 @@ def train_recognizer(
         if checkpoint:
             checkpoint.require_same_data(identity, model.alphabet == checkpoint.best.alphabet)
 
-        settings = _planned(settings, plan, split)
+        settings = _planned(settings, plan, split, is_new=not checkpoint)
         # A run that began with another release's base must not be pulled toward this one.
         base = fingerprint(plan.pretrained) if plan.is_from_base else None
         identity["base"] = checkpoint.recorded("base") if checkpoint else base
@@ -97,20 +98,31 @@ def train_recognizer(
             trainer.require_improvement()
         best = fit_with_checkpoints(trainer, files, identity, run.started)
         if initial is not None:
-            best = pulled_toward(best, initial, len(split.training))
+            best = few_lines.pulled_toward(best, initial, len(split.training))
 
         model = replace(task.model(best), history=trainer.state.history)
         model = finished_model(model, task, plan, ngrams, trainer.state.best_at, run)
+        has_spare_lines = (
+            split.is_held_out and not held_out and few_lines.wants_last_pass(settings, len(corpus))
+        )
+        if initial is not None and has_spare_lines and model.network is best:
+            whole = DataSplit(corpus, split.validation, is_held_out=False)
+            best = few_lines.after_last_pass(
+                trainer, RecognitionTask(model, whole, settings, pool, cluster, loss)
+            )
+            model = replace(model, network=few_lines.pulled_toward(best, initial, len(corpus)))
         if cluster.rank == 0:
             write_model(model, files.model)
     _log.info("Saved %s", files.model)
     return Recognizer(model)
 
 
-def _planned(settings: Settings, plan: ModelPlan, split: DataSplit) -> Settings:
+def _planned(settings: Settings, plan: ModelPlan, split: DataSplit, is_new: bool) -> Settings:
     if settings.join_words is None:
         joins = plan.pretrained is not None and are_single_words(split.training.texts)
         settings = replace(settings, join_words=joins)
+    if plan.is_from_base and is_new:
+        settings = few_lines.with_more_augmentation(settings, len(split.training))
     return planning.planned(settings, split.training.sizes, plan.is_fine_tuning, plan.is_from_base)
 
 

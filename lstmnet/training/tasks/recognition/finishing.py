@@ -4,14 +4,12 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from lstmnet.decoding import DecodingOptions, fit_language
 from lstmnet.decoding.ngram import NGram
 from lstmnet.errors import InputError
 from lstmnet.evaluation import Evaluation, score
 from lstmnet.models import RecognitionModel
-from lstmnet.network import Loss, Network
+from lstmnet.network import Loss
 from lstmnet.recognizer import Recognizer
 from lstmnet.recognizer.inputs import GroundTruth
 from lstmnet.training.running import RunRequest
@@ -20,17 +18,7 @@ from lstmnet.training.tasks.recognition.initial_model import ModelPlan
 from lstmnet.training.tasks.recognition.joining import joined_texts
 from lstmnet.training.tasks.recognition.task import RecognitionTask
 
-_PULL, _FEW_LINES = 0.2, 200
-
 _log = logging.getLogger("lstmnet")
-
-
-def pulled_toward(network: Network, start: np.ndarray, lines: int) -> Network:
-    """With weights that lie a little nearer to `start`, so that it keeps what a few `lines` do not show."""
-    pulled = network.to_float()
-    pulled.parameters[:] += np.float32(_PULL * min(1, _FEW_LINES / lines)) * (start - network.parameters)
-    pulled.refresh()
-    return pulled
 
 
 def finished_model(
@@ -53,7 +41,7 @@ def finished_model(
             "--minutes, or --from a model",
             run.files.model,
         )
-    if split.is_held_out or ngrams:
+    if split.is_held_out or ngrams or plan.is_from_base:
         validation = list(zip(frames, split.validation.texts, strict=True)) if split.is_held_out else []
         texts = joined_texts(split.training.texts) if task.joins_words else split.training.texts
         # An alphabet that has only grown numbers its old classes as before.
