@@ -7,7 +7,7 @@ from lstmnet.segmentation.baselines import Baseline, usual_height, weighted_medi
 # In line heights:
 _AT_EDGE = 0.5
 _SAME_LINE = 0.3  # Two baselines that are nearer than this run through the same letters.
-_LEAST_CUT_LINES = 5
+_LEAST_CUT_LINES = 2
 _SLIVER = 0.4  # A facing page shows at most this share of a line.
 
 

@@ -1,6 +1,7 @@
 """From the network's maps to baselines: follow each ridge, and join the pieces of one line."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from lstmnet.segmentation.maps import (
     BASELINE,
     END,
     HEIGHT,
-    LINE_HEIGHT,
     START,
     STRIDE,
     TURNS,
@@ -20,8 +20,30 @@ from lstmnet.segmentation.maps import (
 )
 
 _RIDGE = 0.3  # The least probability on a ridge.
-_APART = np.array([-5.1, 3.2, 12.4, 4.8, 1.9, 5.5, 3.2])
-_REAL = np.array([-5.5, 9.5, 0, 0, 0.3, 0.2, -1.2])
+# Two logistic regressions, fitted on training and validation pages. The log-odds that a gap parts two lines:
+_APART = np.array(
+    [
+        -6.7,
+        3.7,  # An end before it, plus a start after it.
+        4.6,  # Ends above and below.
+        2.5,  # Starts above and below.
+        1.4,  # Its width, in line heights.
+        9.5,  # The step up or down, likewise.
+        5.1,  # The change of height, as a logarithm.
+    ]
+)
+# And that a ridge is a line:
+_REAL = np.array(
+    [
+        -5.5,
+        0.5,  # Its mean probability.
+        3.1,  # A start plus an end.
+        3.4,  # Upright text on it.
+        0.2,  # Its length in line heights, as a logarithm.
+        -5.3,  # It is short, and the image's edge cuts it.
+    ]
+)
+_SURE = 0.75  # So probable a ridge is a line even without a start or an end, as in a close crop.
 _AROUND = 22  # In cells: about five lines.
 _MAX_STEP = 1.7  # How far a ridge may rise from column to column, in rows of the baseline map.
 _BREAK = 0.15  # The least sign of an end and a start at which a ridge is cut.
@@ -30,6 +52,7 @@ _MAX_GAP, _MAX_OFFSET = 3.0, 0.45  # Between the pieces of one line, along it an
 _MAX_OVERLAP = 1.0
 _LEAST_LENGTH = 0.35
 _SHORT = 3.0  # The slope of a shorter line is mostly noise, so it takes that of the page.
+_LONG = 8.0
 _KNOT_SPACING = 2.5
 _STRAIGHT = 0.06  # A baseline that strays less from a straight line becomes one.
 
@@ -56,7 +79,7 @@ def trace_baselines(maps: np.ndarray, least_upright: float = 0) -> list[Baseline
     )
     if not pieces:
         return []
-    ridges = [_Ridge(*each) for each in _joined(pieces) if np.dot(_line_evidence(each), _REAL) > 0]
+    ridges = _real([_Ridge(*fields) for fields in _joined(pieces)], len(maps) * STRIDE)
     lines = [_fitted(ridge) for ridge in ridges if ridge.upright.mean() >= least_upright]
     lines = [line for line in lines if line.length >= _LEAST_LENGTH * line.height]
     if not lines:
@@ -159,20 +182,17 @@ def _joined(pieces: list[np.ndarray]) -> list[np.ndarray]:
     return [np.concatenate(chain, axis=1) for chain in chains.values()]
 
 
-def _line_evidence(fields: np.ndarray) -> tuple[float, ...]:
-    """That of `_REAL`."""
-    mean = _Ridge(*fields.mean(axis=1).tolist())
-    length, size = math.log(fields.shape[1] * STRIDE / mean.height), abs(math.log(mean.height / LINE_HEIGHT))
-    ridge = _Ridge(*fields)
-    return (
-        1,
-        mean.probability,
-        ridge.probability.max(),
-        ridge.start.max() + ridge.end.max(),
-        length,
-        mean.upright,
-        size,
-    )
+def _real(ridges: list[_Ridge], width: int) -> Iterator[_Ridge]:
+    """Those that are lines."""
+    lengths = np.array([len(ridge.x) * STRIDE / ridge.height.mean() for ridge in ridges])
+    is_cut = np.array([min(ridge.x[0], width - ridge.x[-1]) < 2 * STRIDE for ridge in ridges])
+    # If the edge touches a long line, the image is cropped close to its text, and shows no facing page.
+    is_cut &= (lengths < _SHORT) & ~(is_cut & (lengths > _LONG)).any()
+    for ridge, length, cut in zip(ridges, lengths, is_cut, strict=True):
+        probability, upright = ridge.probability.mean(), ridge.upright.mean()
+        evidence = 1, probability, ridge.start.max() + ridge.end.max(), upright, math.log(length), cut
+        if _REAL @ evidence > 0 or (min(probability, upright) > _SURE and not cut):
+            yield ridge
 
 
 def _fitted(ridge: _Ridge) -> Baseline:

@@ -18,7 +18,6 @@ _TEXT = 0.5  # The least probability of a cell that counts as text.
 class View(NamedTuple):
     scale: float
     degrees: float  # The anticlockwise turn.
-    width: int  # In pixels. The maps may reach further.
     maps: np.ndarray
     to_page: np.ndarray  # (2, 3): from the view's coordinates to the page's.
     turns: np.ndarray  # (4,): the cells of text that lie turned clockwise by 0 to 3 quarters.
@@ -26,7 +25,9 @@ class View(NamedTuple):
 
     def baselines(self, least_upright: float = 0) -> list[Baseline]:
         """In the page's coordinates: the lines that are upright here, with at least this probability."""
-        lines = without_facing_page(without_doubles(trace_baselines(self.maps, least_upright)), self.width)
+        lines = without_facing_page(
+            without_doubles(trace_baselines(self.maps, least_upright)), len(self.maps) * STRIDE
+        )
         return [line.moved(self.to_page) for line in lines]
 
 
@@ -42,10 +43,10 @@ def view_of(page: Image.Image, scale: float, degrees: float, network: Network, w
     ink = np.pad(as_ink(image, levels), [(0, -side % TILE) for side in image.size])
     (width, height), x = ink.shape, ink.reshape(-1, 1)
     [cells] = network.predict(NetworkIO(x, StrideMap((height,), (width,))), workspace)
-    maps = cells.reshape(width // STRIDE, height // STRIDE, -1).copy()
+    maps = cells.reshape(width // STRIDE, height // STRIDE, -1)[: -(-image.width // STRIDE)].copy()
 
     text = cells[cells[:, TURNS] @ np.ones(4, np.float32) > _TEXT]
     heights = decoded_height(text[:, HEIGHT])
     # Over its height, so that a line counts by its length, and a title does not outweigh the text.
     line_height = weighted_median(heights, 1 / heights) if len(text) else None
-    return View(scale, degrees, image.width, maps, to_page, text[:, TURNS].sum(axis=0), line_height)
+    return View(scale, degrees, maps, to_page, text[:, TURNS].sum(axis=0), line_height)

@@ -78,6 +78,12 @@ def test_a_note_across_the_margin_comes_last(finder):
     assert [line.orientation for line in lines_on(finder, image)] == [0] * 14 + [90] * 2
 
 
+def test_a_close_crop_loses_no_line(finder):
+    image = drawn_page(rows=4).image.copy()
+    image.paste(255, (95, 131, image.width, image.height))  # The last line is one word.
+    assert len(lines_on(finder, image.crop((50, 54, 420, 157)))) == 4
+
+
 def test_pages_without_text(finder):
     rng = np.random.default_rng(0)
     photograph = Image.fromarray(rng.integers(256, size=(20, 15), dtype=np.uint8)).resize((600, 800))
