@@ -65,7 +65,7 @@ def test_a_finder_learns_from_nothing(pages, tmp_path):
         tmp_path / "m.safetensors",
         start="none",
         spec=SMALL,
-        epochs=20,
+        epochs=60,
         batch=2,
         learning_rate=0.02,
         augment=0,
