@@ -8,16 +8,7 @@ import numpy as np
 
 from lstmnet.compiling import jit
 from lstmnet.segmentation.baselines import Baseline, usual_angle
-from lstmnet.segmentation.maps import (
-    ASCENT,
-    BASELINE,
-    END,
-    HEIGHT,
-    START,
-    STRIDE,
-    TURNS,
-    decoded_height,
-)
+from lstmnet.segmentation.maps import ASCENT, BASELINE, END, HEIGHT, START, STRIDE, TURNS, decoded_height
 
 _RIDGE = 0.3  # The least probability on a ridge.
 # Two logistic regressions, fitted on training and validation pages. The log-odds that a gap parts two lines:
@@ -52,7 +43,7 @@ _MAX_GAP, _MAX_OFFSET = 3.0, 0.45  # Between the pieces of one line, along it an
 _MAX_OVERLAP = 1.0
 _LEAST_LENGTH = 0.35
 _SHORT = 3.0  # The slope of a shorter line is mostly noise, so it takes that of the page.
-_LONG = 8.0
+_LONG = 8.0  # A strip of the facing page shows no longer lines.
 _KNOT_SPACING = 2.5
 _STRAIGHT = 0.06  # A baseline that strays less from a straight line becomes one.
 
@@ -134,6 +125,7 @@ def _split(fields: np.ndarray) -> list[np.ndarray]:
     """Cut a ridge wherever one line may end and the next start. `_joined` mends the wrong cuts."""
     ridge = _Ridge(*fields)
     breaks = np.sqrt(ridge.end[:-2] * ridge.start[2:])
+    # At the edge of a column, a slight dip in the ridge is enough.
     breaks += np.sqrt(ridge.ends_around[:-2] * ridge.starts_around[2:]) * (1.2 - ridge.probability[1:-1])
     if len(breaks) < 5 or breaks[2:-2].max() < _BREAK:
         return [fields]
@@ -156,17 +148,9 @@ def _gaps(pieces: list[np.ndarray]) -> tuple[list[tuple[int, int]], np.ndarray]:
         if is_near[right := int(is_near.argmax())]:
             pairs.append((left, right))
             ends, around = tail.end + heads.start[right], (tail.ends_around, heads.starts_around[right])
-            evidence.append(
-                (
-                    1,
-                    ends,
-                    *around,
-                    max(gaps[right], 0),
-                    offsets[right],
-                    abs(math.log(heads.height[right] / tail.height)),
-                )
-            )
-    return pairs, np.reshape(evidence, (-1, len(_APART)))
+            resizing = abs(math.log(heads.height[right] / tail.height))
+            evidence.append((1, ends, *around, max(gaps[right], 0), offsets[right], resizing))
+    return pairs, np.array(evidence).reshape(-1, len(_APART))
 
 
 def _joined(pieces: list[np.ndarray]) -> list[np.ndarray]:

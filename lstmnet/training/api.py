@@ -66,6 +66,4 @@ def train(
         raise InputError(f"task cannot be {task!r:.40}", "use recognition or segmentation")
     if network or loss or layers or text:
         raise InputError("a line finder takes no text, network, loss or layers", "leave them out")
-    return train_finder(
-        truth, held_out, files, start, settings, threads=threads, resume=resume, force=force, started=started
-    )
+    return train_finder(run)

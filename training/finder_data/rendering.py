@@ -21,7 +21,6 @@ def render_into(xml: Path) -> None:
 
 
 def render_page(rng: random.Random) -> MarkedPage:
-    """Its lines are in reading order."""
     columns, leaves = rng.choice([1, 1, 1, 2, 2, 2, 3, 3, 4]), rng.choice([1, 1, 1, 1, 1, 2])
     width = round(_EM * (rng.uniform(20, 38) if columns == 1 else columns * rng.uniform(11, 21)))
     height, margin = round(_EM * rng.uniform(36, 56)), round(_EM * rng.uniform(1, 7))

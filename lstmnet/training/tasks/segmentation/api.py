@@ -3,7 +3,6 @@
 import contextlib
 import logging
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,15 +12,13 @@ from lstmnet.errors import InputError
 from lstmnet.formats.files import read_finder, require_suffix, write_model
 from lstmnet.models import SegmentationModel
 from lstmnet.network import Network
-from lstmnet.recognizer import FilePath
-from lstmnet.recognizer.inputs import GroundTruth
 from lstmnet.segmentation import LineFinder
 from lstmnet.segmentation.finder import SHIPPED_FINDER
 from lstmnet.segmentation.maps import MAPS
 from lstmnet.storage import NATIVE
 from lstmnet.threads import Threads
-from lstmnet.training.checkpoint import Checkpoint, RunFiles
-from lstmnet.training.running import fingerprint, fit_with_checkpoints, means_nothing
+from lstmnet.training.checkpoint import Checkpoint
+from lstmnet.training.running import RunRequest, fingerprint, fit_with_checkpoints, means_nothing
 from lstmnet.training.settings import Settings
 from lstmnet.training.tasks.segmentation.pages import MarkedPage, describe, load_pages
 from lstmnet.training.tasks.segmentation.task import SegmentationTask
@@ -46,33 +43,23 @@ _MOST_VALIDATION_PAGES = 100
 _log = logging.getLogger("lstmnet")
 
 
-def train_finder(
-    truth: GroundTruth,
-    held_out: GroundTruth,
-    files: RunFiles,
-    start: FilePath | None,
-    settings: Settings,
-    *,
-    threads: int | None,
-    resume: bool,
-    force: bool,
-    started: float,
-) -> LineFinder:
+def train_finder(run: RunRequest) -> LineFinder:
+    truth, held_out, files, settings = run.truth, run.held_out, run.files, run.settings
     require_suffix(files.model, (NATIVE,))
     if not truth.paths or (held_out and not held_out.paths):
         raise InputError("a line finder learns from files", "give the paths of PAGE or ALTO pages", "data")
-    start_path = None if start and means_nothing(start) else Path(start or SHIPPED_FINDER)
+    start_path = None if run.start and means_nothing(run.start) else run.start or SHIPPED_FINDER
     pretrained = read_finder(start_path) if start_path else None
     network = _initial_network(pretrained, settings)
     cluster = Cluster.join("train", truth.paths, held_out.paths, start_path, files.model, asdict(settings))
     inputs = [*truth.paths, *held_out.paths, start_path]
     with (
-        contextlib.nullcontext() if cluster.rank else files.claimed(inputs, force, resume),
-        Threads(cluster.threads(threads)) as pool,
+        contextlib.nullcontext() if cluster.rank else files.claimed(inputs, run.force, run.resume),
+        Threads(cluster.threads(run.threads)) as pool,
     ):
         identity = {"pretrained": fingerprint(pretrained), "network": network.spec} | asdict(settings)
         checkpoint = None
-        if cluster.broadcast(resume and files.checkpoint.exists()):
+        if cluster.broadcast(run.resume and files.checkpoint.exists()):
             checkpoint = Checkpoint(files.checkpoint)
             checkpoint.require_same(identity)
             settings = checkpoint.settings
@@ -95,7 +82,7 @@ def train_finder(
         )
         if pretrained and not checkpoint:
             trainer.require_improvement()
-        best = fit_with_checkpoints(trainer, files, identity, started, "crops")
+        best = fit_with_checkpoints(trainer, files, identity, run.started, "crops")
         if not trainer.state.best_at:
             _log.warning("Training did not beat the finder that it started from, so that one is saved.")
         model = SegmentationModel(best, trainer.state.history)
@@ -126,7 +113,7 @@ def _split(pages: list[MarkedPage], settings: Settings) -> tuple[list[MarkedPage
 
 
 def _planned(settings: Settings, crops: int, is_fine_tuning: bool) -> Settings:
-    """`crops` are those of one epoch: about ten a page."""
+    """`crops` are those of one epoch: about seven a page."""
     shown = (4_000 if is_fine_tuning else 30_000) * (crops / 50) ** 0.3
     defaults: dict[str, Any] = {
         "batch": _BATCH,
