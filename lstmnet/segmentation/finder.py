@@ -46,20 +46,21 @@ class LineFinder:
         """The regions of a grey page, (height, width) in uint8, in reading order and in its coordinates.
 
         Each line has an outline, and a baseline that runs from left to right once the letters are upright.
-        `right_to_left` puts the columns in that order.
+        `right_to_left` puts the columns in that order, and never takes a page to be upside down.
         """
-        groups = self.baselines(pixels)
+        groups = self.baselines(pixels, right_to_left)
         pixels = np.ascontiguousarray(pixels).view()
         pixels.flags.writeable = False  # numba would compile again for a writable array.
         numbers = itertools.count()
         return [region for lines in groups for region in _regions(lines, pixels, right_to_left, numbers)]
 
-    def baselines(self, pixels: np.ndarray) -> list[list[Baseline]]:
+    def baselines(self, pixels: np.ndarray, right_to_left: bool = False) -> list[list[Baseline]]:
         """The page's lines in no order: a list for each direction of writing, the main one first."""
         if getattr(pixels, "ndim", 0) != 2 or pixels.dtype != np.uint8 or not pixels.size:
             raise InputError("is not a grey page", "give an array of (height, width) in uint8", "pixels")
         page, workspace = Image.fromarray(pixels), vars(self._local).setdefault("workspace", Workspace())
-        return upright_lines(page.size, partial(view_of, page, network=self._network, workspace=workspace))
+        view_at = partial(view_of, page, network=self._network, workspace=workspace)
+        return upright_lines(page.size, view_at, right_to_left)
 
 
 def _regions(

@@ -16,18 +16,20 @@ _OTHER_SCALES = 2.5, 0.4  # To try, if the first view shows little text.
 _LITTLE_TEXT = 40  # In cells: a word.
 _SCALE_TOLERANCE = 1.2
 _MOST_RESCALINGS = 3
-_SUSPECT = 0.06  # If this share of the text looks upside down, the page is tried that way too.
-_UPRIGHT_BONUS = 2.0  # Most pages are upright, and the letters of some scripts hardly show it.
+# The share of the text that must look upside down. Upright Korean does so by up to a half, and Hebrew and
+# Arabic by more, so right-to-left pages are never turned by a half.
+_UPSIDE_DOWN = 2 / 3
+_UPRIGHT_BONUS = 2.0  # A turn must lessen the doubt by this factor.
 _SIDEWAYS_NOTE, _SIDEWAYS_SHARE = 150, 0.03  # The least text across the rest, in cells and as a share.
 _SURELY_UPRIGHT = 0.6
 _MOST_SKEW = 3.0  # In degrees.
 
 
-def upright_lines(size: tuple[int, int], view_at: Viewer) -> list[list[Baseline]]:
+def upright_lines(size: tuple[int, int], view_at: Viewer, right_to_left: bool) -> list[list[Baseline]]:
     """The lines of a page of this size: a list for each direction of writing, the main one first."""
     largest = min(_MOST_ENLARGEMENT, math.sqrt(_MOST_PIXELS / math.prod(size)), _LONGEST_SIDE / max(size))
     view = _first_view(min(math.sqrt(_FIRST_PIXELS / math.prod(size)), largest, 1.0), largest, view_at)
-    view = _turned(_rescaled(view, largest, view_at), view_at)
+    view = _turned(_rescaled(view, largest, view_at), view_at, right_to_left)
     if not (lines := view.baselines()):
         return []
     skew = math.degrees(usual_angle(lines))
@@ -54,11 +56,12 @@ def _rescaled(view: View, largest: float, view_at: Viewer) -> View:
     return view
 
 
-def _turned(view: View, view_at: Viewer) -> View:
-    """The network leans towards calling text upright, so only a comparison of views is to be trusted."""
+def _turned(view: View, view_at: Viewer, right_to_left: bool) -> View:
+    """The view in which the text looks most upright, of those that this one suggests."""
     total, best, least = view.turns.sum(), view, _doubt(view) / _UPRIGHT_BONUS
     is_sideways = view.turns[1] + view.turns[3] > total / 3
-    if total < _LITTLE_TEXT or not (is_sideways or view.turns[2] > _SUSPECT * total):
+    is_upside_down = view.turns[2] > _UPSIDE_DOWN * total and not right_to_left
+    if total < _LITTLE_TEXT or not (is_sideways or is_upside_down):
         return view
     for degrees in (90, 270) if is_sideways else (180,):
         other = view_at(view.scale, degrees)

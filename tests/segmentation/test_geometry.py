@@ -11,12 +11,14 @@ from PIL import Image, ImageDraw
 
 from lstmnet.document import TextLine, rectangle
 from lstmnet.segmentation.baselines import Baseline, axes, baseline_of
-from lstmnet.segmentation.maps import BASELINE, TURNS
+from lstmnet.segmentation.maps import BASELINE, LINE_HEIGHT, TURNS
 from lstmnet.segmentation.matching import match_lines
 from lstmnet.segmentation.ordering import ordered_blocks
 from lstmnet.segmentation.outlines import outline_of
 from lstmnet.segmentation.pruning import without_doubles, without_facing_page
+from lstmnet.segmentation.search import upright_lines
 from lstmnet.segmentation.tracing import trace_baselines
+from lstmnet.segmentation.views import View
 from lstmnet.training.tasks.segmentation.targets import draw_targets, segments_of
 from tests.segmentation.pages import column_of, drawn_page, level_line
 
@@ -134,6 +136,19 @@ def test_reading_order(name, degrees, right_to_left):
 def test_any_lines_are_each_ordered_once(places):
     lines = [level_line(10 * left, 10 * (left + length), 8 * y) for left, length, y in places]
     assert sorted(line for block in ordered_blocks(lines) for line in block.lines) == list(range(len(lines)))
+
+
+@pytest.mark.parametrize(
+    ("upside_down", "right_to_left", "degrees"), [(0.9, False, 180), (0.5, False, 0), (0.9, True, 0)]
+)
+def test_a_page_is_turned_by_a_half_only_on_strong_evidence(upside_down, right_to_left, degrees):
+    def view_at(scale, degrees):
+        share = 0.01 if degrees else upside_down
+        to_page, turns = np.c_[axes(np.radians(degrees)).T, (0, 0)], 500 * np.array([1 - share, 0, share, 0])
+        return View(scale, degrees, perfect_maps([level_line(20, 300, 50)]), to_page, turns, LINE_HEIGHT)
+
+    [[line]] = upright_lines((384, 256), view_at, right_to_left)
+    assert round(np.degrees(line.angle)) % 360 == degrees
 
 
 def test_a_facing_page_is_dropped_but_not_notes_or_the_figures_of_a_close_crop():
