@@ -181,7 +181,7 @@ def exported(model: str, data: Path, spacing: float, lines: int | None, programs
     pages = list(assemble_pages(samples, spacing))
     recognizer = lstmnet.load(model)
     print_header("Weights", "Program", "lstmnet --greedy", "Lines, --psm 13", "Pages, --psm 6")
-    for name, variant in {"float": recognizer, "int8": recognizer.to_int8()}.items():
+    for name, variant in {"float": recognizer.to_float(), "int8": recognizer.to_int8()}.items():
         ours = our_error_rate(variant, samples, greedy=True)
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "exported.traineddata")

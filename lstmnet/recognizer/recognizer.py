@@ -140,6 +140,11 @@ class Recognizer:
         models = (self.parts, *self.others)
         return Recognizer(*(replace(each, network=each.network.to_int8()) for each in models))
 
+    def to_float(self) -> Recognizer:
+        """The same model with float weights, which Tesseract needs to train it further."""
+        models = (self.parts, *self.others)
+        return Recognizer(*(replace(each, network=each.network.to_float()) for each in models))
+
     def with_words(self, words: FilePath | Iterable[str]) -> Recognizer:
         """The same model with a word list, or its file, as the dictionary, whose words it then favours."""
         from lstmnet.formats.tesseract.config import with_dictionaries_loaded

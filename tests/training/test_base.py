@@ -10,6 +10,7 @@ from PIL import Image
 
 import lstmnet
 from lstmnet import InputError
+from lstmnet.cli import group
 from tests.training.conftest import SPEC, before_step, weights
 
 QUICK = {"epochs": 2, "threads": 1, "batch": 4}
@@ -112,3 +113,12 @@ def test_unusable_plain_text_is_refused_before_training(train, tmp_path, content
     with pytest.raises(InputError, match=rf"edition\.txt: {cause}"):
         train(text=edition)
     assert not (tmp_path / "model.checkpoint.safetensors").exists()
+
+
+@pytest.mark.parametrize(("option", "is_int8"), [([], True), (["--float"], False)])
+def test_latin_exports_to_tesseract_in_either_precision(tmp_path, sample, option, is_int8):
+    group.main(
+        ["convert", "latin", str(path := tmp_path / "latin.traineddata"), *option], standalone_mode=False
+    )
+    assert lstmnet.load(path).parts.network.is_int8 == is_int8
+    assert lstmnet.evaluate(path, sample / "test").cer < 0.02

@@ -65,8 +65,9 @@ def finished_model(
     pretrained = replace(plan.pretrained, preprocessing=preprocessing)
     evaluation = _evaluate_start(pretrained, task, run.held_out or run.truth)
     before = evaluation.cer
-    # The base model would bring back its own conventions, so chance alone must not decide for it.
-    allowance = 2 * Score(before, evaluation.characters).standard_error * plan.is_from_base
+    # The base model would bring back its own conventions, so chance alone must not decide for it. Errors come
+    # in clusters, which makes chance about twice the standard error.
+    allowance = 4 * Score(before, evaluation.characters).standard_error * plan.is_from_base
     if plan.is_fine_tuning and (cer > before + allowance or not best_at):
         _log.warning(
             "%s: %.2f%% before, and training did not lower it. The model stays as it was, without any new "

@@ -28,7 +28,8 @@ _HEIGHT_WEIGHT, _ASCENT_WEIGHT = 3.0, 1.5
 _INNER_WEIGHT, _END_WEIGHT, _SHORT_WEIGHT = 0.5, 2.5, 6.0
 _SHORT = 2.5  # In line heights.
 _MOST_SLOPE = 0.9  # The sine of the steepest line that has a baseline in the maps.
-_FIRST_TURN = TURNS.start
+# An argument, since numba's cache would not notice a change of these in their own file.
+_LAYOUT = STRIDE, START, END, HEIGHT, ASCENT, TURNS.start
 
 
 def segments_of(lines: Sequence[Baseline]) -> np.ndarray:
@@ -45,12 +46,15 @@ def draw_targets(segments: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarra
     """The maps for an input of this width and height, and their weights."""
     maps = np.zeros((size[0] // STRIDE, size[1] // STRIDE, MAPS), np.float32)
     weights = np.tile(_WEIGHTS, (*maps.shape[:2], 1))
-    _draw(segments, encoded_height(segments[:, 4] + segments[:, 5]), maps, weights)
+    _draw(segments, encoded_height(segments[:, 4] + segments[:, 5]), maps, weights, _LAYOUT)
     return maps, weights
 
 
 @jit
-def _draw(segments: np.ndarray, heights: np.ndarray, maps: np.ndarray, weights: np.ndarray) -> None:
+def _draw(
+    segments: np.ndarray, heights: np.ndarray, maps: np.ndarray, weights: np.ndarray, layout: tuple[int, ...]
+) -> None:
+    stride, start_map, end_map, height_map, ascent_map, first_turn = layout
     columns, rows, _ = maps.shape
     for index in range(len(segments)):
         x0, y0, x1, y1 = segments[index, 0], segments[index, 1], segments[index, 2], segments[index, 3]
@@ -61,39 +65,42 @@ def _draw(segments: np.ndarray, heights: np.ndarray, maps: np.ndarray, weights: 
         turn = (0 if cos > 0 else 2) if abs(cos) > abs(sin) else (1 if sin > 0 else 3)
         is_upright = cos > 0 and abs(sin) < _MOST_SLOPE
         half_width = 1.2 + 0.07 * height
-        reach_x, reach_y = abs(x1 - x0) / 2 + height + STRIDE, abs(y1 - y0) / 2 + height + STRIDE
-        left, right = as_int(((x0 + x1) / 2 - reach_x) / STRIDE), as_int(((x0 + x1) / 2 + reach_x) / STRIDE)
-        top, bottom = as_int(((y0 + y1) / 2 - reach_y) / STRIDE), as_int(((y0 + y1) / 2 + reach_y) / STRIDE)
+        reach_x, reach_y = abs(x1 - x0) / 2 + height + stride, abs(y1 - y0) / 2 + height + stride
+        left, right = as_int(((x0 + x1) / 2 - reach_x) / stride), as_int(((x0 + x1) / 2 + reach_x) / stride)
+        top, bottom = as_int(((y0 + y1) / 2 - reach_y) / stride), as_int(((y0 + y1) / 2 + reach_y) / stride)
         for column in range(left if left > 0 else 0, right if right < columns else columns):
             for row in range(top if top > 0 else 0, bottom if bottom < rows else rows):
-                x, y = (column + 0.5) * STRIDE - x0, (row + 0.5) * STRIDE - y0
+                x, y = (column + 0.5) * stride - x0, (row + 0.5) * stride - y0
                 along, down = x * cos + y * sin, y * cos - x * sin
                 # Inner ends overlap a little, or a bend would leave a crack.
                 is_along = -1 + segments[index, 6] <= along <= length + 1 - segments[index, 7]
-                if is_along and -0.7 * ascent - 1 < down < 0.3 * descent + STRIDE / 2:
-                    maps[column, row, _FIRST_TURN + turn] = 1
-                    maps[column, row, HEIGHT], weights[column, row, HEIGHT] = heights[index], _HEIGHT_WEIGHT
+                if is_along and -0.7 * ascent - 1 < down < 0.3 * descent + stride / 2:
+                    maps[column, row, first_turn + turn] = 1
+                    maps[column, row, height_map], weights[column, row, height_map] = (
+                        heights[index],
+                        _HEIGHT_WEIGHT,
+                    )
                     if is_upright:
-                        maps[column, row, ASCENT] = ascent / height
-                        weights[column, row, ASCENT] = _ASCENT_WEIGHT
+                        maps[column, row, ascent_map] = ascent / height
+                        weights[column, row, ascent_map] = _ASCENT_WEIGHT
                 if turn == 2 and abs(down) < height:
                     # Such a page is turned before it is traced, so nothing need be learned here.
-                    for channel in range(END + 1):
+                    for channel in range(end_map + 1):
                         weights[column, row, channel] = 0
                 if not is_upright:
                     continue
                 is_short = segments[index, 6] and segments[index, 7] and length < _SHORT * height
                 for half in range(2 * is_along):
-                    if abs(down) < half_width + STRIDE and weights[column, row, half] == 1:
+                    if abs(down) < half_width + stride and weights[column, row, half] == 1:
                         weights[column, row, half] = _INNER_WEIGHT
-                    cover = (half_width - abs(down + (half - 0.5) * cos * STRIDE / 2)) / 2 + 0.5
+                    cover = (half_width - abs(down + (half - 0.5) * cos * stride / 2)) / 2 + 0.5
                     if cover > maps[column, row, half]:
                         maps[column, row, half] = cover if cover < 1 else 1
                 for side in range(2):
                     distance = abs(along - side * length)
-                    if segments[index, 6 + side] and abs(down) < half_width + STRIDE / 2:
-                        if distance < 0.25 * height + STRIDE / 2:
-                            maps[column, row, START + side] = 1
+                    if segments[index, 6 + side] and abs(down) < half_width + stride / 2:
+                        if distance < 0.25 * height + stride / 2:
+                            maps[column, row, start_map + side] = 1
                         if distance < height:
                             weight = _SHORT_WEIGHT if is_short and is_along else _END_WEIGHT
                             weights[column, row, 0] = weights[column, row, 1] = weight
