@@ -12,12 +12,11 @@ from pathlib import Path
 
 from lstmnet.errors import InputError
 from lstmnet.formats.files import read_model
-from lstmnet.formats.names import SHIPPED, find_model
+from lstmnet.formats.names import BASE_NAME, BASE_PATH, find_model
 from lstmnet.recognizer import FilePath, Recognizer, load
-from lstmnet.storage import NATIVE, write_atomically
+from lstmnet.storage import write_atomically
 from lstmnet.threads import available_cores
 
-_DEFAULT_MODEL = "latin"
 _LEAST_NEW, _MOST_NEW, _NEW_SHARE = 10, 150, 1 / 3  # The lines that are worth another run.
 # With fewer lines, a tenth of them would pick the weights by chance, and is better learnt from.
 _LINES_TO_VALIDATE = 100
@@ -42,7 +41,7 @@ class Learner:
         self.tuned = home / "model.safetensors"
         if model is not None:
             self._start_from(find_model(model))
-        self._start = self._copy if self._copy.is_file() else find_model(_DEFAULT_MODEL)
+        self._start = self._copy if self._copy.is_file() else find_model(BASE_NAME)
         self.lines = 0  # That the model has learnt from.
         if self.tuned.is_file():
             with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
@@ -99,7 +98,7 @@ class Learner:
 
     def _start_from(self, model: Path) -> None:
         """A model that was tuned from another is set aside."""
-        content, is_default = model.read_bytes(), model == SHIPPED / f"{_DEFAULT_MODEL}{NATIVE}"
+        content, is_default = model.read_bytes(), model == BASE_PATH
         is_kept = any(each.is_file() and each.read_bytes() == content for each in (self._copy, self.tuned))
         if is_kept or (is_default and not self._copy.is_file()):
             return

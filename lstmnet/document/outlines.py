@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lstmnet.document.model import Region, TextLine, rectangle
+from lstmnet.imaging.hull import convex_chain
 
 # Word boxes are upright, so on a slanted polygon they stick out a little. This is in the line's heights.
 _POLYGON_TOLERANCE = 0.25
@@ -63,16 +64,5 @@ def _contains(outline: np.ndarray, point: np.ndarray) -> bool:
 
 
 def _convex_hull(points: np.ndarray) -> np.ndarray:
-    """By the monotone chain. SciPy has it too, but takes longer to import than a page takes to read."""
-    ordered, hull = sorted(points.tolist()), []
-    for side in ordered, ordered[::-1]:
-        chain: list[list[float]] = []
-        for x, y in side:
-            while len(chain) > 1:
-                (x0, y0), (x1, y1) = chain[-2:]
-                if (x1 - x0) * (y - y0) > (y1 - y0) * (x - x0):
-                    break
-                chain.pop()
-            chain.append([x, y])
-        hull += chain[:-1]
-    return np.array(hull)
+    ordered = sorted(points.tolist())
+    return np.array(convex_chain(ordered)[:-1] + convex_chain(reversed(ordered))[:-1])

@@ -9,6 +9,8 @@ from lstmnet.errors import InputError
 from lstmnet.storage import NATIVE, TESSERACT
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
+BASE_NAME = "latin"  # The model that training and correcting start from.
+BASE_PATH = SHIPPED / f"{BASE_NAME}{NATIVE}"
 _NOT_RECOGNIZERS = ("osd", "equ")
 
 

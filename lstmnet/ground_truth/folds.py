@@ -18,9 +18,8 @@ from lstmnet.threads import Threads
 from lstmnet.training import planning
 from lstmnet.training.callbacks import ShowProgress
 from lstmnet.training.tasks.recognition.corpus import Corpus
-from lstmnet.training.tasks.recognition.initial_model import ModelPlan, Role
+from lstmnet.training.tasks.recognition.initial_model import ModelPlan
 from lstmnet.training.tasks.recognition.split import DataSplit, wide_enough
-from lstmnet.training.tasks.recognition.starting import BASE_NAME
 from lstmnet.training.tasks.recognition.task import RecognitionTask
 from lstmnet.training.trainer import Trainer
 
@@ -51,8 +50,7 @@ def read_held_out(
 ) -> Iterator[HeldOutLine]:
     """Every line, fold after fold."""
     start, folds = plan.build(corpus, threads), int(fold_of.max()) + 1
-    if plan.role is Role.DEFAULT:
-        _log.info("Starting from the %s model; --from none starts from nothing.", BASE_NAME)
+    plan.announce_default()
     for fold in range(folds):
         _log.info("Fold %d of %d", fold + 1, folds)
         model = _trained(start, DataSplit.fold(corpus, fold_of == fold), plan, folds, threads)

@@ -3,6 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
+from lstmnet.imaging.hull import convex_chain
 from lstmnet.imaging.ink import MIN_HEIGHT, Ink, find_ink
 from lstmnet.imaging.ink_kernels import MIN_CONTRAST, Box
 
@@ -155,20 +156,10 @@ def _convex_hull(mask: np.ndarray) -> np.ndarray:
     """The smallest convex area that holds all of `mask`."""
     ys = np.flatnonzero(mask.any(axis=1))
     lefts, rights = mask.argmax(axis=1)[ys], mask.shape[1] - 1 - mask[:, ::-1].argmax(axis=1)[ys]
-    sides = []
-    for xs, sign in (lefts, 1), (rights, -1):
-        corners: list[tuple[int, int]] = []
-        for x, y in zip(xs.tolist(), ys.tolist(), strict=True):
-            while len(corners) > 1:
-                (x0, y0), (x1, y1) = corners[-2:]
-                if sign * ((x - x0) * (y1 - y0) - (x1 - x0) * (y - y0)) > 0:
-                    break
-                corners.pop()
-            corners.append((x, y))
-        sides.append(corners)
+    left, right = (np.column_stack([xs, ys]).tolist() for xs in (lefts, rights))
     hull = Image.new("1", mask.shape[::-1])
     if len(ys):
-        ImageDraw.Draw(hull).polygon(sides[0] + sides[1][::-1], 1)
+        ImageDraw.Draw(hull).polygon(convex_chain(reversed(left))[::-1] + convex_chain(right)[::-1], 1)
     return np.asarray(hull) | mask
 
 

@@ -21,6 +21,10 @@ FilePath: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = FilePath | Iterable[FilePath] | Iterable[tuple[Picture, str]] | None
 
 
+def as_paths(paths: FilePath | Iterable[FilePath]) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
+
+
 class GroundTruth:
     """Transcribed lines: those in some `paths`, or else pairs of (image, text), which are read only once."""
 

@@ -21,6 +21,7 @@ from lstmnet.lines.line import Line
 from lstmnet.lines.page_lines import PageLine, is_blank_page
 from lstmnet.lines.sources import find_lines
 from lstmnet.recognizer import FilePath, Recognizer, load, reported
+from lstmnet.recognizer.inputs import as_paths
 from lstmnet.recognizer.pages import failed_page
 from lstmnet.recognizer.scans import as_finder, read_all
 from lstmnet.recognizer.typed import Typed
@@ -81,7 +82,7 @@ def recognize(
         raise InputError("only JSON has room for several readings", "add --format json", "--best")
     if format == "pdf" and output is None and sys.stdout.isatty():
         raise InputError("a PDF cannot be shown in a terminal", "give -o a file")
-    paths, cluster, decoding = _as_paths(inputs), cluster or Cluster(), DecodingOptions(**options)
+    paths, cluster, decoding = as_paths(inputs), cluster or Cluster(), DecodingOptions(**options)
     models = [] if isinstance(model, Recognizer) else [Path(model), *map(Path, others)]
     recognizer = model if isinstance(model, Recognizer) else load(*models)
     read_too = [Path(each) for each in (finder, decoding.words) if isinstance(each, str | os.PathLike)]
@@ -140,7 +141,7 @@ def segment(
     from lstmnet.results.page_files import write_pages
 
     require_among("format", format, ("page", "alto"))
-    paths, line_finder = _as_paths(inputs), as_finder(finder)
+    paths, line_finder = as_paths(inputs), as_finder(finder)
     pages: list[Page] = []
 
     def find(scan: Scan) -> Page:
@@ -180,10 +181,6 @@ def _unless_nothing_opens(results: Iterator[tuple[Line, Reading]]) -> Iterator[t
         if len(first) == 1:
             raise InputError(error)
     yield from chain(first, results)
-
-
-def _as_paths(inputs: FilePath | Iterable[FilePath]) -> list[Path]:
-    return [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
 
 
 def _as_output(output: FilePath | None) -> Path | None:

@@ -23,7 +23,6 @@ from lstmnet.segmentation.search import upright_lines
 from lstmnet.segmentation.views import view_of
 
 SHIPPED_FINDER = SHIPPED / "lines.safetensors"
-WANTED_LONG_SIDE = 1600  # In pixels. A larger page may be decoded at a reduced size, down to this.
 
 
 def load_finder(path: str | PathLike[str] | None = None) -> "LineFinder":

@@ -1,6 +1,5 @@
 """`train`: from transcribed lines to a saved model."""
 
-import os
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,7 +9,7 @@ from lstmnet.errors import InputError
 from lstmnet.network import Layer
 from lstmnet.network.losses import LossFunction
 from lstmnet.recognizer import FilePath, Recognizer
-from lstmnet.recognizer.inputs import Data, GroundTruth
+from lstmnet.recognizer.inputs import Data, GroundTruth, as_paths
 from lstmnet.segmentation import LineFinder
 from lstmnet.training.checkpoint import RunFiles
 from lstmnet.training.running import RunRequest
@@ -37,7 +36,7 @@ def train(
     task: str = "recognition",
     val: Data = (),
     start: FilePath | None = None,
-    text: FilePath | Iterable[FilePath] = (),
+    text: FilePath | Iterable[FilePath] | None = None,
     config: FilePath | None = None,
     threads: int | None = None,
     resume: bool = False,
@@ -60,8 +59,7 @@ def train(
     truth, held_out, start_path = GroundTruth(data), GroundTruth(val), Path(start) if start else None
     run = RunRequest(truth, held_out, files, start_path, settings, threads, resume, force, started)
     if task == "recognition":
-        text_paths = [Path(text)] if isinstance(text, str | os.PathLike) else list(map(Path, text or ()))
-        return train_recognizer(run, text_paths, network, loss, tuple(layers))
+        return train_recognizer(run, as_paths(() if text is None else text), network, loss, tuple(layers))
     if task != "segmentation":
         raise InputError(f"task cannot be {task!r:.40}", "use recognition or segmentation")
     if network or loss or layers or text:

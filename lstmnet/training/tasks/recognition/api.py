@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lstmnet.cluster import Cluster
 from lstmnet.formats.files import check_exportable, write_model
+from lstmnet.formats.names import BASE_NAME, BASE_PATH
 from lstmnet.network import Layer
 from lstmnet.network.losses import LossFunction
 from lstmnet.recognizer import Recognizer
@@ -25,7 +26,6 @@ from lstmnet.training.tasks.recognition.initial_model import ModelPlan, NetworkF
 from lstmnet.training.tasks.recognition.joining import are_single_words
 from lstmnet.training.tasks.recognition.plain_text import ngrams_of, read_plain_text
 from lstmnet.training.tasks.recognition.split import DataSplit, load_on_all_ranks, usable_by
-from lstmnet.training.tasks.recognition.starting import BASE_NAME, BASE_PATH
 from lstmnet.training.tasks.recognition.task import RecognitionTask
 from lstmnet.training.trainer import Trainer
 
@@ -134,8 +134,7 @@ def _announce(trainer: Trainer, plan: ModelPlan, split: DataSplit, workers: int)
     settings = trainer.settings
     length = f"Epochs: {settings.epochs:,}" if settings.epochs else f"Minutes: {settings.minutes:g}"
     held_out = f"{len(split.validation):,}" if split.is_held_out else "none, so training lines stand in"
-    if plan.role is Role.DEFAULT:
-        _log.info("Starting from the %s model; --from none starts from nothing.", BASE_NAME)
+    plan.announce_default()
     _log.info("Training %s", trainer.network.spec)
     _log.info("%s. Training lines: %s. Validation lines: %s.", length, f"{len(split.training):,}", held_out)
     if (

@@ -11,7 +11,7 @@ import numpy as np
 from lstmnet.errors import InputError
 from lstmnet.evaluation.scores import visible
 from lstmnet.formats.files import read_model
-from lstmnet.formats.names import find_model
+from lstmnet.formats.names import BASE_NAME, BASE_PATH, find_model
 from lstmnet.lines.alphabet import Alphabet
 from lstmnet.lines.preprocessing import Preprocessing
 from lstmnet.models import RecognitionModel
@@ -23,13 +23,7 @@ from lstmnet.training.settings import Settings
 from lstmnet.training.tasks.recognition.conventions import ClassMap, fitted_classes, ngram_for
 from lstmnet.training.tasks.recognition.corpus import Corpus, Fit
 from lstmnet.training.tasks.recognition.defaults import DEFAULT_HEIGHT, default_spec, stride_for
-from lstmnet.training.tasks.recognition.starting import (
-    BASE_NAME,
-    BASE_PATH,
-    default_start,
-    has_room,
-    suits_base,
-)
+from lstmnet.training.tasks.recognition.starting import has_room, suits_base
 
 NetworkFactory = Callable[[int], Network]  # Takes the number of classes.
 
@@ -111,8 +105,13 @@ class ModelPlan:
         settings = self.settings
         if self.pretrained or self._factory or settings.spec is not None or settings.weight_range or not data:
             return self
-        base = default_start(data.first_texts(_SAMPLED_LINES))
-        return ModelPlan(settings, base, role=Role.DEFAULT) if base else self
+        if not suits_base(data.first_texts(_SAMPLED_LINES)):
+            return self
+        return ModelPlan(settings, read_model(BASE_PATH), role=Role.DEFAULT)
+
+    def announce_default(self) -> None:
+        if self.role is Role.DEFAULT:
+            _log.info("Starting from the %s model; --from none starts from nothing.", BASE_NAME)
 
     @property
     def is_from_base(self) -> bool:

@@ -4,22 +4,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
-from lstmnet.formats.files import read_model
-from lstmnet.formats.names import SHIPPED
-from lstmnet.models import RecognitionModel
-from lstmnet.storage import NATIVE
 from lstmnet.training.tasks.recognition.corpus import Corpus
-
-BASE_NAME = "latin"
-BASE_PATH = SHIPPED / f"{BASE_NAME}{NATIVE}"
 
 _LEAST_LATIN = 0.5
 _MOST_TOO_NARROW = 0.02
-
-
-def default_start(texts: Iterable[str]) -> RecognitionModel | None:
-    """The base model if it suits lines with these texts, or else None, to start from nothing."""
-    return read_model(BASE_PATH) if BASE_PATH.exists() and suits_base(texts) else None
 
 
 def suits_base(texts: Iterable[str]) -> bool:
